@@ -1,0 +1,112 @@
+"""Run notebooks/NAME.py in a fresh kernel and store the result as NAME.ipynb."""
+
+import argparse
+import hashlib
+import os
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
+from nbformat import NotebookNode
+
+from book import NOTEBOOKS, PACKAGE, BookError, chapters, imports, read, write
+
+METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+INLINE_PICTURES = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def fingerprint(chapter: Path) -> str:
+    """A hash of a chapter, of the modules that it reaches by imports and of the package's data."""
+    files, pending = {chapter}, [chapter]
+    while pending:
+        for module in imports(pending.pop()):
+            # The stub lists what the top level loads.
+            path = PACKAGE / ("__init__.pyi" if module == "__init__" else f"{module}.py")
+            if path not in files:
+                files.add(path)
+                pending.append(path)
+    paths = sorted([*files, *PACKAGE.glob("data/*.*")], key=lambda path: path.name)
+    content = b"\0".join(path.read_bytes().replace(b"\r\n", b"\n") for path in paths)
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def is_current(chapter: Path) -> bool:
+    """Whether the stored outputs come from the present code."""
+    stored = chapter.with_suffix(".ipynb")
+    if not stored.exists():
+        return False
+    executed = read(stored)
+    same_cells = [c.source for c in executed.cells] == [c.source for c in read(chapter).cells]
+    return same_cells and executed.metadata.get("fingerprint") == fingerprint(chapter)
+
+
+def run(chapter: Path) -> NotebookNode:
+    """Execute a chapter. An exception or a warning, even inside a widget, is a fault."""
+    notebook = read(chapter)
+    # With no folders to search, the only kernel is this interpreter's own.
+    kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    client = NotebookClient(notebook, kernel, record_timing=False, coalesce_streams=True)
+    try:
+        client.execute(
+            cwd=NOTEBOOKS, env=os.environ | ONE_THREAD | INLINE_PICTURES, cleanup_kc=True
+        )
+    except CellExecutionError as error:
+        raise BookError(str(error)) from None
+    places = [(f"the cell\n{cell.source}\n", cell) for cell in notebook.cells]
+    places += [("a widget", state) for state in client.widget_state.values()]
+    for place, holder in places:
+        for output in holder.get("outputs", []):
+            if output.get("name") == "stderr":
+                raise BookError(f"{place} wrote to stderr:\n{output['text']}")
+            if output["output_type"] == "error":
+                raise BookError(f"{place} raised {output['ename']}: {output['evalue']}")
+    return notebook
+
+
+def serialize(notebook: NotebookNode, stamp: str) -> str:
+    """The notebook's file, without anything that differs between two runs."""
+    notebook.metadata = METADATA | {"fingerprint": stamp}
+    for index, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{index}"
+        cell.metadata = {k: v for k, v in cell.metadata.items() if k in ("tags", "jupyter")}
+        if cell.cell_type == "code":  # a widget has a random id, and is dead without its kernel
+            cell.outputs = [out for out in cell.outputs if WIDGET not in out.get("data", {})]
+    return f"{nbformat.writes(notebook)}\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "names", nargs="*", help="chapters, by file name or number (default: those out of date)"
+    )
+    parser.add_argument("--all", action="store_true", help="also run those that are up to date")
+    arguments = parser.parse_args()
+    try:
+        selected = chapters(arguments.names)
+    except BookError as error:
+        sys.exit(str(error))
+    failed = []
+    for chapter in selected:
+        try:
+            if arguments.names or arguments.all or not is_current(chapter):
+                start, stamp = time.perf_counter(), fingerprint(chapter)
+                write(chapter.with_suffix(".ipynb"), serialize(run(chapter), stamp))
+                print(f"{time.perf_counter() - start:5.1f} s  {chapter.stem}", flush=True)
+        except (BookError, SyntaxError) as error:
+            print(f"{chapter.name}: {error}", file=sys.stderr)
+            failed.append(chapter.stem)
+    sys.exit(f"failed, and left as they were: {', '.join(failed)}" if failed else 0)
+
+
+if __name__ == "__main__":
+    main()
