@@ -54,7 +54,9 @@ def run(chapter: Path) -> NotebookNode:
     """Execute a chapter. An exception or a warning, even inside a widget, is a fault."""
     notebook = read(chapter)
     # With no folders to search, the only kernel is this interpreter's own.
-    kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    kernel = AsyncKernelManager(
+        kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), transport_encryption="auto"
+    )
     client = NotebookClient(notebook, kernel, record_timing=False, coalesce_streams=True)
     try:
         client.execute(
