@@ -36,10 +36,7 @@ def test_every_file_belongs_to_a_pair_with_a_number_of_its_own():
 @each_chapter
 def test_pair_has_the_same_cells(chapter):
     def cells(notebook):
-        return [
-            (cell.cell_type, cell.source, cell.metadata.get("tags"), cell.metadata.get("jupyter"))
-            for cell in notebook.cells
-        ]
+        return [(cell.cell_type, cell.source, cell.metadata.get("tags")) for cell in notebook.cells]
 
     assert cells(stored(chapter)) == cells(read(chapter)), "stale pair: run `make notebooks`"
 
@@ -83,7 +80,7 @@ def test_has_three_to_five_exercises_with_folded_solutions(chapter):
         assert "assert" in cell.source, f"this solution checks nothing:\n{cell.source}"
         return "<folded code>"
 
-    text = "\n\n".join(map(as_text, read(chapter).cells)).partition("\n## Exercises\n")[2]
+    text = "\n\n".join(map(as_text, stored(chapter).cells)).partition("\n## Exercises\n")[2]
     _, *pieces = MARK.split(text)
     exercises = list(zip(pieces[::2], pieces[1::2]))
     assert 3 <= len(exercises) <= 5

@@ -5,6 +5,7 @@ import hashlib
 import os
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import nbformat
@@ -22,6 +23,7 @@ METADATA = {
 }
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 INLINE_PICTURES = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+FOLDED = {"outputs_hidden": True, "source_hidden": True}
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -41,13 +43,14 @@ def fingerprint(chapter: Path) -> str:
 
 
 def is_current(chapter: Path) -> bool:
-    """Whether the stored outputs come from the present code."""
+    """Whether the stored outputs come from the present code, and were stored by this tool."""
     stored = chapter.with_suffix(".ipynb")
     if not stored.exists():
         return False
-    executed = read(stored)
+    text = stored.read_text(encoding="utf-8")
+    executed = nbformat.reads(text, as_version=4)
     same_cells = [c.source for c in executed.cells] == [c.source for c in read(chapter).cells]
-    return same_cells and executed.metadata.get("fingerprint") == fingerprint(chapter)
+    return same_cells and serialize(executed, fingerprint(chapter)) == text
 
 
 def run(chapter: Path) -> NotebookNode:
@@ -81,18 +84,20 @@ def serialize(notebook: NotebookNode, stamp: str) -> str:
     for index, cell in enumerate(notebook.cells):
         cell.id = f"cell-{index}"
         cell.metadata = {k: v for k, v in cell.metadata.items() if k in ("tags", "jupyter")}
+        if "hide-cell" in cell.metadata.get("tags", []):  # JupyterLab unfolds what it runs
+            cell.metadata["jupyter"] = FOLDED
         if cell.cell_type == "code":  # a widget has a random id, and is dead without its kernel
             cell.outputs = [out for out in cell.outputs if WIDGET not in out.get("data", {})]
     return f"{nbformat.writes(notebook)}\n"
 
 
-def main() -> None:
+def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "names", nargs="*", help="chapters, by file name or number (default: those out of date)"
     )
     parser.add_argument("--all", action="store_true", help="also run those that are up to date")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(argv)
     try:
         selected = chapters(arguments.names)
     except BookError as error:

@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from book import PACKAGE, ROOT, BookError, chapters, exports, write
@@ -55,11 +56,11 @@ def tangle(names: list[str], check: bool) -> list[str]:
     return faults
 
 
-def main() -> None:
+def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="chapters, by file name or number (default: all)")
     parser.add_argument("--check", action="store_true", help="write nothing; fail on a difference")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(argv)
     try:
         faults = tangle(arguments.names, arguments.check)
     except BookError as error:
