@@ -1,0 +1,144 @@
+# Tangled from notebooks/2a_framework_data.py. Edit that, then run `make notebooks`.
+"""Data points: what counts as valid, and the frame in which we compute with them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+EPS = float(np.finfo(float).eps)
+
+
+class FitError(ValueError):
+    """Bad or degenerate input. The message gives the cause and the remedy."""
+
+
+def as_real(values: ArrayLike, name: str) -> Array:
+    """Any rectangular collection of real numbers as a float array; None and masks become NaN."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.nan, as_real(values.data, name))
+    if hasattr(values, "columns") and np.asarray(values).dtype == object:  # a mixed DataFrame
+        table: Any = values
+        values = table.to_numpy(dtype=object, na_value=np.nan)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise FitError(f"The rows of {name} are ragged: give them all one length.") from None
+    kinds = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}
+    if any(issubclass(kind, complex | np.complexfloating) for kind in kinds):
+        raise FitError(f"Found complex numbers in {name}: use real and imaginary parts as columns.")
+    if any(issubclass(kind, str | bytes) for kind in kinds):
+        raise FitError(f"Found text in {name}: pass numbers only (read_points reads a file).")
+    try:
+        if array.dtype.kind in "biufO":
+            return array.astype(float, copy=False)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    found = ", ".join(sorted(kind.__name__ for kind in kinds))
+    raise FitError(f"Found {found} values in {name}: pass an array of real numbers.")
+
+
+def name_rows(bad: Mask) -> str:
+    """The first few marked rows, for an error message."""
+    rows = np.flatnonzero(bad)
+    more = f" and {len(rows) - 8} more" if len(rows) > 8 else ""
+    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:8]))}{more} (counting from 0)"
+
+
+def as_points(points: ArrayLike, *, allow_nan: bool = False) -> Array:
+    """Check the points and return them as an (N, q) float array, which may share their memory.
+
+    Examples
+    --------
+    >>> as_points([[1, 2], [3, 4], [5, 6]]).shape
+    (3, 2)
+    """
+    array = as_real(points, "the points")
+    if array.size == 0:
+        raise FitError("There are no points: the input is empty.")
+    if array.ndim == 3 and array.shape[1] == 1:  # an OpenCV contour
+        array = array[:, 0]
+    if array.ndim != 2:
+        raise FitError(
+            f"The points have shape {array.shape}, not (N, q): give one row to each point, "
+            "as np.column_stack([x, y]) does."
+        )
+    if not np.isfinite(array).all():
+        if (infinite := np.isinf(array).any(axis=1)).any():
+            raise FitError(f"Found infinite values in {name_rows(infinite)}: remove them.")
+        if not allow_nan:
+            raise FitError(
+                f"Found NaN in {name_rows(np.isnan(array).any(axis=1))}: remove them, "
+                'or fit with nan_policy="omit" or "impute".'
+            )
+    return array
+
+
+def require_points(points: Array, needed: int, model: str) -> None:
+    """Raise unless there are at least `needed` distinct points to determine the model."""
+    count, q = points.shape
+    if len(set(points[: 2 * needed, 0].tolist())) >= needed:  # the usual case, without sorting
+        return
+    distinct = len(np.unique(points, axis=0))
+    if distinct < needed:
+        given = f"{distinct} {'was' if distinct == 1 else 'were'} given"
+        repeats = f" (in {count} rows)" if count > distinct else ""
+        remedy = "Add points or choose a simpler model."
+        if q > count:
+            remedy = f"The array is {count} × {q}: if it is transposed, pass points.T."
+        raise FitError(
+            f"{needed} distinct points are needed for {model}; {given}{repeats}. {remedy}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A shift and a uniform scaling that bring the data to the origin and to unit size.
+
+    Users keep points as rows, (N, q). Inside a frame they are columns, (q, N), as in the paper,
+    so that each coordinate is contiguous in memory.
+    """
+
+    center: Array
+    scale: float = 1.0
+
+    def enter(self, points: Array) -> Array:
+        """Rows in the user's coordinates as columns in the frame's."""
+        w = np.empty(points.shape[::-1])
+        np.subtract(points.T, self.center[:, None], out=w)
+        w *= 1 / self.scale
+        return w
+
+    def leave(self, w: Array) -> Array:
+        """Columns in the frame's coordinates as rows in the user's."""
+        return (w * self.scale + self.center[:, None]).T
+
+    @property
+    def roundoff(self) -> float:
+        """How far rounding may have moved a point before it reached us, in the frame's units."""
+        return EPS * (1 + float(np.abs(self.center).max()) / self.scale)
+
+
+def normalize(points: Array) -> tuple[Frame, Array]:
+    """The points' own frame, and the points in it: mean zero, mean squared length one."""
+    w = Frame(points[0]).enter(points)  # nearby numbers subtract exactly, so no digit is lost
+    mean = w.mean(axis=1)
+    center = points[0] + mean
+    w -= (center - points[0])[:, None]
+    scale = float(np.sqrt(np.einsum("ij,ij->", w, w) / len(points)))
+    if not 1e-100 < scale < 1e100:
+        if w.any():
+            raise FitError("The points' spread is outside 1e-100 to 1e100: change their units.")
+        scale = 1.0
+    w *= 1 / scale
+    return Frame(center, scale), w
+
+
+def chunks(count: int, width: int) -> Iterator[slice]:
+    """Cut `count` points into runs small enough that `width` numbers for each stay in cache."""
+    size = max(2**16 // width, 512)
+    return (slice(start, start + size) for start in range(0, count, size))
