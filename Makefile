@@ -24,7 +24,7 @@ test: $(VENV)/has-dev  ## check the modules, pairs, style, types, tests and stor
 		--nbval --nbval-current-env tests lib notebooks/*.ipynb
 
 lab: $(VENV)/has-notebooks  ## open the first chapter in JupyterLab
-	$(RUN) -m jupyterlab --ServerApp.root_dir=. notebooks/1_introduction.ipynb
+	$(RUN) -m jupyterlab --LabApp.default_url=/lab/tree/notebooks/1_introduction.ipynb
 
 notebooks: $(VENV)/has-notebooks  ## tangle lib/ and run the chapters that are out of date
 	$(RUN) tools/tangle.py

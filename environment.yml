@@ -1,4 +1,4 @@
-# conda env create -f environment.yml && conda activate varietyfit && jupyter lab notebooks
+# conda env create -f environment.yml && conda activate varietyfit && jupyter lab
 name: varietyfit
 channels:
   - conda-forge

@@ -1,5 +1,7 @@
 """Sphinx settings for the static book, which tools/publish.py assembles."""
 
+from docutils import nodes
+
 project = html_title = "varietyfit"
 author = "The varietyfit developers"
 copyright = author
@@ -21,3 +23,15 @@ autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # the docstrings give the types in words
 default_role = "code"
 napoleon_use_ivar = True
+
+
+def keep_formulas_as_written(app, doctree):
+    r"""Sphinx wraps a formula that has a line break in `split`, where \tag is an error."""
+    for node in doctree.findall(nodes.math_block):
+        if not (node.get("nowrap") or node.get("no-wrap")):
+            node[:] = [nodes.Text(rf"\[{node.astext()}\]")]
+            node["nowrap"] = node["no-wrap"] = True
+
+
+def setup(app):
+    app.connect("doctree-read", keep_formulas_as_written)
