@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from varietyfit.points import EPS, Array, FitError, Frame, Mask, as_points, as_real
-from varietyfit.polynomials import Monomials, binomial_table, jet, monomials, substitution, unpack
+from varietyfit.polynomials import Monomials, binomial_table, monomials, substitution
 
 if TYPE_CHECKING:
     import sympy
@@ -40,22 +40,31 @@ def vanishes(phi: Monomials, theta: Array, w: Array) -> Mask:
     return np.asarray((np.abs(theta.T @ powers) <= noise).all(axis=0))
 
 
+def shortest_step(values: Array, gradients: Array) -> Array:
+    """The shortest steps (q, N) that cancel values (p, N), given gradients (p, q, N)."""
+    if len(values) == 1:
+        squares = (gradients[0] ** 2).sum(axis=0)
+        return np.asarray(gradients[0] * (values / np.where(squares > 1e-200, squares, np.inf)))
+    inverse = np.linalg.pinv(gradients.transpose(2, 0, 1), rcond=1e-9)
+    return np.asarray(np.einsum("nip,pn->in", inverse, values))
+
+
 def settle(phi: Monomials, theta: Array, w: Array) -> tuple[Array, Mask]:
     """Move columns onto the variety by shortest Gauss-Newton steps, and say which arrived."""
-    table, w = jet(phi, theta), w.copy()
+    slopes, w = (phi.derivatives @ theta).transpose(2, 0, 1), w.copy()
     arrived, moving = np.zeros(w.shape[1], dtype=bool), np.arange(w.shape[1])
     for _ in range(100):
-        values, gradients, _ = unpack(table @ phi(w[:, moving]), phi.q)
-        inverse = np.linalg.pinv(gradients.transpose(2, 0, 1), rcond=1e-9)
-        size = 1 + np.abs(w[:, moving]).max(axis=0)
-        arrived[moving] = vanishes(phi, theta, w[:, moving]) | (
-            np.abs(values).max(axis=0) < 1e-13 * size * np.abs(gradients).max(axis=(0, 1))
-        )
-        step = np.einsum("nip,pn->in", inverse, values)
-        w[:, moving] -= np.clip(step, -size, size) * ~arrived[moving]
-        moving = moving[~arrived[moving] & (size < 1e8)]
         if not len(moving):
             break
+        here = w[:, moving]
+        powers, size = phi(here), 1 + np.abs(here).max(axis=0)
+        values, gradients = theta.T @ powers, slopes @ powers
+        arrived[moving] = vanishes(phi, theta, here) | (
+            np.abs(values) < 1e-13 * size * np.abs(gradients).max(axis=1)
+        ).all(axis=0)
+        step = np.clip(shortest_step(values, gradients), -size, size)
+        w[:, moving] = here - step * ~arrived[moving]
+        moving = moving[~arrived[moving] & (size < 1e8)]
     return w, arrived
 
 

@@ -1,0 +1,546 @@
+# %% [markdown]
+# # 2d · Drawing
+
+# %%
+# export to varietyfit.plotting
+"""Tracing, sampling and drawing curves and surfaces, singular points included."""
+
+from collections.abc import Sequence
+from itertools import product
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike, NDArray
+
+from varietyfit.points import EPS, Array, FitError, Mask, as_points, as_real
+from varietyfit.polynomials import Monomials, taylor
+from varietyfit.variety import Variety, settle
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Indices = NDArray[np.intp]
+
+# %%
+# export to varietyfit.plotting
+BLUE, RED, GREEN, ORANGE, PURPLE, GREY = COLORS = (
+    "#1f5fa8", "#c8372d", "#2a8a5c", "#e08a1e", "#7a52a1", "#6b6b6b",
+)  # fmt: skip
+BOOK_STYLE: dict[Any, Any] = {
+    "figure.figsize": (5.6, 3.8),
+    "figure.dpi": 90,
+    "figure.constrained_layout.use": True,
+    "font.size": 10,
+    "axes.titlesize": 10.5,
+    "axes.prop_cycle": f"cycler(color={list(COLORS)})",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#444444",
+    "grid.color": "#e2e2e2",
+    "lines.linewidth": 1.6,
+    "lines.markersize": 4.5,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+}
+
+
+def use_book_style() -> None:
+    """Give all later figures the book's look. For a few only, use `plt.rc_context(BOOK_STYLE)`."""
+    import matplotlib
+
+    matplotlib.rcParams.update(BOOK_STYLE)
+
+
+# %%
+# export to varietyfit.plotting
+class View:
+    """A variety seen through a box, in coordinates v in which the box is `middle` ± 1.
+
+    They are the frame's coordinates, stretched but not shifted, so that no digit is lost.
+    """
+
+    def __init__(self, variety: Variety, box: ArrayLike) -> None:
+        self.phi, self.frame, self.q = variety.phi, variety.frame, variety.q
+        self.limits = as_box(box, variety.q)
+        low, high = variety.enter(self.limits.T).T[..., None]
+        self.half = (high - low) / 2
+        if (self.half <= 1e-11 * np.abs(high) + 10 ** (-100 / variety.degree)).any():
+            raise FitError("The box is too small for the model's precision: enlarge it.")
+        self.middle = (low + high) / 2 / self.half
+        theta = variety.coefficients * self.phi(self.half)
+        self.theta = theta / np.abs(theta).max(axis=0)
+
+    def leave(self, v: Array) -> Array:
+        """Columns in these coordinates as rows in the user's."""
+        return self.frame.leave(v * self.half)
+
+    def outside(self, v: Array) -> Array:
+        """How far each column is beyond the box's nearest wall: negative inside."""
+        return np.asarray(np.abs(v - self.middle).max(axis=0) - 1)
+
+
+def as_box(box: ArrayLike, q: int) -> Array:
+    """Check [xmin, xmax, ymin, ymax(, zmin, zmax)] and return one row for each axis."""
+    require_drawable(q)
+    limits = as_real(box, "the box").ravel()
+    if len(limits) != 2 * q or not np.isfinite(limits).all() or (limits[::2] >= limits[1::2]).any():
+        form = ", ".join(f"{axis}min, {axis}max" for axis in "xyz"[:q])
+        raise FitError(f"Give the box as [{form}], finite and with each min below its max.")
+    return limits.reshape(q, 2)
+
+
+def require_drawable(q: int) -> None:
+    """Raise unless there are two or three variables."""
+    if q not in (2, 3):
+        raise FitError(
+            f"Only models in 2 or 3 variables can be drawn, and this one has {q}: "
+            "plot the distances, or chosen columns of the points and their projections."
+        )
+
+
+# %%
+# export to varietyfit.plotting
+def examine(phi: Monomials, table: Array, v: Array, radius: float) -> tuple[Mask, Mask, Array]:
+    """For the cells v ± radius: which may meet the curve, which are simple, and the terms."""
+    powers, weights = phi(v), radius ** phi.degrees[:, None]
+    terms = table @ powers * weights  # (p, n, cells): R(v + radius·δ) as a polynomial in δ
+    noise = 8 * phi.degree * EPS * (np.abs(table[:, -1]) @ np.abs(powers))
+    possible = (np.abs(terms[:, -1]) <= np.abs(terms[:, :-1]).sum(axis=1) + noise).all(axis=0)
+    slopes = terms[:, phi.degrees == 1]
+    if len(terms) > 1:  # recombine the equations into q - 1 with perpendicular gradients
+        mix = np.linalg.svd(slopes.transpose(2, 0, 1), full_matrices=False)[0][..., : phi.q - 1]
+        terms, noise = np.einsum("cpk,pnc->knc", mix, terms), noise.sum(axis=0)
+        possible &= (np.abs(terms[:, -1]) <= np.abs(terms[:, :-1]).sum(axis=1) + noise).all(axis=0)
+    steepness = np.linalg.norm(terms[:, phi.degrees == 1], axis=1)
+    bending = (phi.degrees * (phi.degrees > 1)) @ np.abs(terms) + 100 * noise
+    simple = (bending < 0.4 * steepness).all(axis=0) & (len(terms) == phi.q - 1)
+    return possible, simple, terms
+
+
+def subdivide(view: View) -> tuple[Array, Array, Mask]:
+    """Cells that cover the curve: their centres, their radii, and which of them are simple."""
+    table = np.stack([taylor(view.phi, column) for column in view.theta.T])
+    corners = np.array(list(product([-1.0, 1.0], repeat=view.q))).T
+    v, radius, leaves = view.middle + 0.0123 * np.sqrt(np.c_[1 : view.q + 1]), 1.125, []
+    while v.size:
+        radius /= 2
+        v = (v[:, :, None] + radius * corners[:, None, :]).reshape(view.q, -1)
+        possible, simple, _ = examine(view.phi, table, v, radius)
+        done = possible & simple & (radius < 0.02)
+        if radius < 1e-6 or (radius < 0.02 and (possible & ~done).sum() > 1500):
+            done = possible
+        leaves.append((v[:, done], np.full(done.sum(), radius), simple[done]))
+        v = v[:, possible & ~done]
+    centers, radii, simple = (np.concatenate(part, axis=-1) for part in zip(*leaves, strict=True))
+    return centers, radii, simple
+
+
+# %%
+# export to varietyfit.plotting
+def gradients_at(view: View, v: Array) -> Array:
+    """The Jacobian at each column, (N, p, q)."""
+    return np.asarray(((view.phi.derivatives @ view.theta).mT @ view.phi(v)).T)
+
+
+def link_arcs(v: Array, tangents: Array, radii: Array, simple: Mask) -> Indices:
+    """Join each vertex of a simple cell to the nearest one ahead and the nearest one behind."""
+    own = np.flatnonzero(simple)
+    gaps, near = scipy.spatial.KDTree(v.T).query(v.T[own], k=range(2, 18))
+    near = np.minimum(near, len(radii) - 1)  # a missing neighbour has an infinite gap
+    along = np.einsum("nki,ni->nk", v.T[near] - v.T[own, None], tangents[own])
+    edges = []
+    for sign in (1, -1):
+        fits = (sign * along > 0.9 * gaps) & (gaps < 8 * radii[own, None])
+        first = near[np.arange(len(own)), fits.argmax(axis=1)]
+        edges.append(np.column_stack([own, first])[fits.any(axis=1)])
+    return np.concatenate(edges)
+
+
+def tie_knots(v: Array, radius: float, attached: Mask) -> tuple[Indices, Indices]:
+    """For the other vertices, most singular first: the hub that stands for each, and links."""
+    pairs = scipy.spatial.KDTree(v.T).query_pairs(5 * radius, output_type="ndarray")
+    graph = scipy.sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(v.shape[1],) * 2)
+    count, knot_of = scipy.sparse.csgraph.connected_components(graph, directed=False)
+    hub = np.arange(v.shape[1])
+    for knot in range(count):
+        members = np.flatnonzero(knot_of == knot)
+        gaps = np.linalg.norm(v[:, members] - v[:, members[:1]], axis=0)
+        hub[members] = members[0]
+        spacing = 0.1 if attached[members].any() and gaps.max() < 0.1 else max(12 * radius, 0.01)
+        while gaps.max() > spacing:  # a long knot, such as a doubled curve, needs a row of hubs
+            farthest = members[gaps.argmax()]
+            new = np.linalg.norm(v[:, members] - v[:, [farthest]], axis=0)
+            hub[members[new < gaps]], gaps = farthest, np.minimum(new, gaps)
+    return hub, pairs
+
+
+# %%
+# export to varietyfit.plotting
+def skeleton(view: View) -> tuple[Array, Indices, Indices]:
+    """The curve as a graph: columns on it, the edges between them, and the hubs."""
+    centers, radii, simple = subdivide(view)
+    v, arrived = settle(view.phi, view.theta, centers)
+    keep = np.flatnonzero(arrived & (np.abs(v - centers).max(axis=0) < 1.5 * radii))
+    twins = scipy.spatial.KDTree(v.T[keep]).query_pairs(1e-8, output_type="ndarray")
+    keep = np.delete(keep, twins[:, 1])
+    v, radii, simple = v[:, keep], radii[keep], simple[keep]
+    _, strengths, directions = np.linalg.svd(gradients_at(view, v))
+    edges, hub = link_arcs(v, directions[:, -1], radii, simple), np.arange(len(keep))
+    weakest = strengths[:, : view.q - 1].min(axis=1)
+    rough = np.flatnonzero(~simple)[np.argsort(weakest[~simple])]
+    if len(rough):
+        owner, pairs = tie_knots(v[:, rough], radii[rough].max(), np.isin(rough, edges))
+        hub[rough], edges = rough[owner], np.concatenate([edges, rough[pairs]])
+    edges = np.unique(np.sort(hub[edges], axis=1), axis=0)
+    return v, edges[edges[:, 0] != edges[:, 1]], np.unique(hub)
+
+
+def refine(view: View, v: Array, edges: Indices) -> tuple[Array, Indices]:
+    """Halve every edge whose midpoint is visibly off the curve, a few times over."""
+    finished = []
+    for _ in range(5):
+        start, end = v[:, edges[:, 0]], v[:, edges[:, 1]]
+        middle, arrived = settle(view.phi, view.theta, (start + end) / 2)
+        sag = np.linalg.norm(middle - (start + end) / 2, axis=0)
+        length = np.linalg.norm(end - start, axis=0)
+        split = arrived & (sag < length / 2) & ((sag > 1e-4) | (sag > 0.01 * length))
+        new = v.shape[1] + np.arange(split.sum())
+        finished.append(edges[~split])
+        v = np.hstack([v, middle[:, split]])
+        edges = np.r_[np.c_[edges[split, 0], new], np.c_[new, edges[split, 1]]]
+    return v, np.concatenate([*finished, edges])
+
+
+# %%
+# export to varietyfit.plotting
+def clip(view: View, v: Array, edges: Indices) -> tuple[Array, Indices]:
+    """Drop the edges outside the box, and end those that leave it on its wall."""
+    beyond = view.outside(v) > 1e-9
+    edges = np.where(beyond[edges[:, :1]], edges[:, ::-1], edges)  # the inner end first
+    edges = edges[~beyond[edges[:, 0]]]
+    leaving = beyond[edges[:, 1]]
+    inner, end = v[:, edges[leaving, 0]], v[:, edges[leaving, 1]]
+    for _ in range(5):  # the secant method: along the chord to the wall, then back to the curve
+        chord = end - inner
+        room = 1 + 1e-9 - np.sign(chord) * (inner - view.middle)
+        share = (room / np.maximum(np.abs(chord), 1e-100)).min(axis=0)
+        end = settle(view.phi, view.theta, inner + np.minimum(share, 2) * chord)[0]
+    edges[leaving, 1] = v.shape[1] + np.arange(leaving.sum())
+    return np.hstack([v, end]), edges
+
+
+def chains(edges: Indices) -> list[list[int]]:
+    """Cut a graph into paths that run between its ends and junctions, and into closed loops."""
+    neighbours: dict[int, list[int]] = {}
+    for a, b in edges.tolist():
+        neighbours.setdefault(a, []).append(b)
+        neighbours.setdefault(b, []).append(a)
+    stops = {vertex for vertex, others in neighbours.items() if len(others) != 2}
+    paths = []
+    for start in [*sorted(stops), *neighbours]:
+        while neighbours[start]:
+            path = [start]
+            while neighbours[path[-1]] and (len(path) == 1 or path[-1] not in stops):
+                path.append(neighbours[path[-1]].pop())
+                neighbours[path[-1]].remove(path[-2])
+            paths.append(path)
+    return paths
+
+
+# %%
+# export to varietyfit.plotting
+def polylines(view: View) -> list[Array]:
+    """The curve inside the box, as runs of columns in the view's coordinates."""
+    v, edges, vertices = skeleton(view)
+    lone = np.setdiff1d(vertices, edges)
+    lone = lone[view.outside(v[:, lone]) <= 1e-9]
+    v, edges = clip(view, *refine(view, v, edges))
+    return [v[:, path] for path in [*chains(edges), *lone[:, None]]]
+
+
+def curve_view(variety: Variety, box: ArrayLike) -> View:
+    """The view of a variety that must not be a surface."""
+    view = View(variety, box)
+    if is_surface(variety):
+        raise FitError("This variety is a surface, not a curve: use draw or surface_mesh.")
+    return view
+
+
+def is_surface(variety: Variety) -> bool:
+    """Is this a surface in space? An empty variety is not."""
+    try:
+        return variety.q == 3 and variety.dim == 2
+    except FitError:
+        return False
+
+
+def trace(variety: Variety, box: ArrayLike) -> list[Array]:
+    """The part of a plane curve or space curve inside a box, as polylines.
+
+    Parameters
+    ----------
+    variety : Variety
+    box : array_like
+        [xmin, xmax, ymin, ymax], and zmin, zmax in space.
+
+    Returns
+    -------
+    list of ndarray, (k, q)
+        Points on the curve, in order. A polyline ends at the box or at a singular point; a
+        closed one repeats its first point; an isolated real point is a polyline of one point.
+
+    Examples
+    --------
+    >>> from varietyfit import named_curve
+    >>> len(trace(named_curve("rose"), [-1, 1, -1, 1]))  # one polyline for each petal
+    4
+    """
+    view = curve_view(variety, box)
+    return [view.leave(line) for line in polylines(view)]
+
+
+# %%
+# export to varietyfit.plotting
+def sample_curve(
+    variety: Variety,
+    box: ArrayLike,
+    count: int,
+    *,
+    sigma: float = 0,
+    rng: int | np.random.Generator | None = 0,
+    even: bool = False,
+) -> Array:
+    """Points (count, q) on the part of a curve inside a box, uniform by arc length.
+
+    They are random, or equally spaced if `even`. Gaussian noise of standard deviation `sigma`
+    is then added to each coordinate. One `rng` seed gives the same true points for every sigma.
+
+    Examples
+    --------
+    >>> from varietyfit import named_curve
+    >>> x, y = sample_curve(named_curve("parabola"), [-1, 1, 0, 3], 5).T
+    >>> np.allclose(y, x**2 + 1)
+    True
+    """
+    if not isinstance(count, Integral) or count < 1:
+        raise FitError(f"The count must be a whole number, 1 or more, not {count!r}.")
+    if not isinstance(sigma, Real) or not 0 <= sigma < np.inf:
+        raise FitError(f"sigma must be one finite number, 0 or more, not {sigma!r}.")
+    view, rng = curve_view(variety, box), np.random.default_rng(rng)
+    shares = (np.arange(count) + 0.5) / count if even else rng.random(count)
+    return view.leave(along(view, shares)) + sigma * rng.standard_normal((count, view.q))
+
+
+def along(view: View, shares: Array) -> Array:
+    """The columns on the curve that lie at these shares of its whole length."""
+    lines = [line for line in polylines(view) if line.shape[1] > 1]
+    if not lines:
+        raise FitError("No arc of the curve lies inside the box: move or enlarge the box.")
+    starts = np.hstack([line[:, :-1] for line in lines])
+    chords = np.hstack([np.diff(line) for line in lines])
+    lengths = np.r_[0, np.linalg.norm(chords * view.half, axis=0).cumsum()]
+    part, edge = np.modf(np.interp(shares * lengths[-1], lengths, np.arange(len(lengths))))
+    edge = edge.astype(int)
+    return settle(view.phi, view.theta, starts[:, edge] + part * chords[:, edge])[0]
+
+
+# %%
+# export to varietyfit.plotting
+def surface_net(grid: Array, values: Array) -> tuple[Array, Indices]:
+    """Vertices (3, V) and quadrilaterals (F, 4) between a grid's positive and other values."""
+    cells, crossings = [], []
+    for axis, (a, b, c) in enumerate(np.roll(np.eye(3, dtype=int), -k, axis=0) for k in range(3)):
+        low = np.argwhere(np.diff(values > 0, axis=axis))
+        low = low[((low > 0) & (low < len(values) - 1) | (a == 1)).all(axis=1)]
+        here, there = tuple(low.T), tuple((low + a).T)
+        share = values[here] / (values[here] - values[there])
+        crossings.append(grid[:, *here] + share * (grid[:, *there] - grid[:, *here]))
+        around = low[:, None] - np.array([0 * a, b, b + c, c])  # the four cells at this edge
+        cells.append(np.ravel_multi_index(tuple(around.T), values.shape).T)
+    quads = np.unique(np.concatenate(cells), return_inverse=True)[1].ravel()
+    sums = [np.bincount(quads, row.repeat(4)) for row in np.hstack(crossings)]
+    return np.array(sums) / np.bincount(quads), quads.reshape(-1, 4)
+
+
+def surface_mesh(view: View, cells: int = 44) -> tuple[Array, Indices]:
+    """Vertices on the surface, as columns in the view's coordinates, and quadrilaterals."""
+    ticks = np.r_[-1, np.linspace(-1, 1, cells + 1), 1]  # cells of no width give a clean rim
+    grid = np.array(np.meshgrid(*(view.middle + ticks), indexing="ij"))
+    theta = view.theta @ np.sqrt(np.arange(2, 2 + view.theta.shape[1]))
+    values = np.array([theta @ view.phi(plane) for plane in grid.transpose(1, 2, 0, 3)])
+    v, quads = surface_net(grid, values)
+    settled, arrived = settle(view.phi, view.theta, v)
+    near = arrived & (np.abs(settled - v).max(axis=0) < 2 / cells)
+    v = np.where(near & (view.outside(v) < -1e-9), settled, v)
+    return v, quads[near[quads].all(axis=1)] if view.theta.shape[1] > 1 else quads
+
+
+def draw_surface(view: View, ax: Any, color: Any = BLUE, alpha: float = 0.55, **style: Any) -> None:
+    """Add the mesh to 3-D axes, lit on both sides by the surface's true normals."""
+    from matplotlib.colors import to_rgb
+    from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+
+    v, quads = surface_mesh(view)
+    normals = np.linalg.svd(gradients_at(view, v[:, quads].mean(axis=2)) / view.half.T)[2][:, 0]
+    light = np.abs(normals @ [0.1, -0.6, 0.79])[:, None]
+    shades = np.array(to_rgb(color)) * (0.75 - 0.2 * light) + 0.45 * light**2
+    label = style.pop("label", None)
+    style = {"linewidth": 0, "antialiased": False, "rasterized": True} | style
+    mesh = Poly3DCollection(view.leave(v)[quads], facecolors=shades, alpha=alpha, **style)
+    if len(quads):
+        ax.add_collection(mesh, autolim=False)
+    ax.plot([], [], [], "s", color=color, alpha=alpha, markersize=9, label=label)
+
+
+# %%
+# export to varietyfit.plotting
+def axes_for(q: int, ax: "Axes | None") -> Any:
+    """The given axes, if they suit q variables, or those of a new figure."""
+    import matplotlib.pyplot as plt
+
+    if ax is None:
+        return plt.figure(layout="constrained").add_subplot(projection="3d" if q == 3 else None)
+    if (ax.name == "3d") != (q == 3):
+        remedy = "with" if q == 3 else "without"
+        raise FitError(f'These axes do not suit {q} variables: make them {remedy} projection="3d".')
+    return ax
+
+
+def show_box(ax: Any, limits: Array, names: Sequence[object]) -> None:
+    """Fit the axes to the box, and name those that have no name yet."""
+    for letter, (low, high), name in zip("xyz", limits, names, strict=False):
+        getattr(ax, f"set_{letter}lim")(low, high)
+        axis = getattr(ax, f"{letter}axis")
+        if not axis.get_label_text():
+            axis.set_label_text(str(name), parse_math=False, usetex=False)
+    sides = limits[:, 1] - limits[:, 0]
+    true_shape = sides.max() <= 8 * sides.min()
+    if len(limits) == 2:
+        ax.set_aspect("equal" if true_shape else "auto")
+    else:
+        ax.set_box_aspect(sides if true_shape else None, zoom=0.85)
+        for axis, side in zip((ax.xaxis, ax.yaxis, ax.zaxis), sides, strict=True):
+            bins = max(2, round(4 * side / sides.max())) if true_shape else 4
+            axis.get_major_locator().set_params(nbins=bins)
+            axis.set_pane_color((0, 0, 0, 0.02))
+
+
+def draw(variety: Variety, box: ArrayLike, ax: "Axes | None" = None, **style: Any) -> "Axes":
+    """Draw the part of a plane curve, space curve or surface inside a box.
+
+    Parameters
+    ----------
+    variety : Variety
+    box : array_like
+        [xmin, xmax, ymin, ymax], and zmin, zmax in space. It becomes the axes' limits.
+    ax : Axes, optional
+        By default, those of a new figure.
+    **style
+        For Matplotlib: `color`, `linestyle`, `alpha`, `label` and so on.
+
+    Examples
+    --------
+    >>> from varietyfit import named_curve
+    >>> ax = draw(named_curve("folium"), [-2, 2, -2, 2], color="black", label="folium")
+    >>> ax.get_legend_handles_labels()[1]
+    ['folium']
+    """
+    view = View(variety, box)
+    axes: Axes = axes_for(view.q, ax)
+    if is_surface(variety):
+        draw_surface(view, axes, **style)
+    else:
+        lines, gap = [view.leave(line) for line in polylines(view)], np.full((1, view.q), np.nan)
+        joined = np.vstack([gap, *(part for line in lines for part in (line, gap))])
+        (curve,) = axes.plot(*joined.T, **style)
+        if dots := [line[0] for line in lines if len(line) == 1]:
+            look = {"color": curve.get_color(), "alpha": curve.get_alpha(), "zorder": curve.zorder}
+            axes.plot(*np.transpose(dots), "o", markersize=3 * curve.get_linewidth(), **look)
+    show_box(axes, view.limits, variety.variables)
+    return axes
+
+
+# %%
+# export to varietyfit.plotting
+def box_around(points: ArrayLike, margin: float = 0.1) -> list[float]:
+    """A box that holds the points with a margin, as a share of each side. NaN is ignored.
+
+    Examples
+    --------
+    >>> box_around([[0, 0], [10, 20]])
+    [-1.0, 11.0, -2.0, 22.0]
+    """
+    array = as_points(points, allow_nan=True)
+    low, high = np.fmin.reduce(array), np.fmax.reduce(array)
+    if np.isnan(low).any():
+        raise FitError("A column of the points holds only NaN: remove it.")
+    sides, size = high - low, np.maximum(np.abs(low), np.abs(high))
+    flat = sides <= 1e-13 * np.maximum(size, sides.max())  # no extent, but for rounding
+    sides = np.where(flat, sides[~flat].max(initial=0) or size.max() or 1, sides)
+    pad = np.where(flat, max(margin, 0.25), margin) * sides
+    return [float(limit) for limit in np.column_stack([low - pad, high + pad]).ravel()]
+
+
+def draw_points(ax: Any, points: Array, label: str, marker: str, color: str) -> None:
+    """Add a cloud, with smaller marks for a larger one. At most 20,000 points are shown."""
+    count = len(points)
+    if count > 20_000:
+        points = points[np.random.default_rng(0).choice(count, 20_000, replace=False)]
+        label += f" (20,000 of {count:,})"
+    size = float(np.clip(45 / np.sqrt(count), 1, 4.5))
+    look = {"markerfacecolor": "none" if count <= 300 else color, "markeredgewidth": size / 5}
+    zorder = 3 if count <= 300 or ax.name == "3d" else 1.5  # a dense cloud must not hide the curve
+    look |= {"markersize": size, "zorder": zorder, "rasterized": count > 2000}
+    ax.plot(*points.T, marker, color=color, label=label, **look)
+
+
+# %%
+# export to varietyfit.plotting
+def plot_model(
+    variety: Variety,
+    points: ArrayLike,
+    ax: "Axes | None" = None,
+    *,
+    inliers: ArrayLike | None = None,
+    labels: Sequence[object] | None = None,
+) -> "Axes":
+    """Draw data and model together, in a box around the data.
+
+    Parameters
+    ----------
+    variety : Variety
+    points : array_like, (N, q)
+        Rows with NaN are not shown.
+    ax : Axes, optional
+    inliers : array_like of bool, (N,), optional
+        The other points are marked as outliers.
+    labels : sequence of str, optional
+        The axes' names, shown as plain text. By default, the variety's variables.
+
+    Examples
+    --------
+    >>> from varietyfit import named_curve
+    >>> plot_model(named_curve("parabola"), [[-1, 2], [0, 1], [1, 2]], labels="uv").get_xlabel()
+    'u'
+    """
+    require_drawable(variety.q)
+    array = as_points(points, allow_nan=True)
+    whole = ~np.isnan(array).any(axis=1)
+    variety.enter(array[whole])
+    good = np.ones(len(array), dtype=bool) if inliers is None else np.asarray(inliers)
+    if good.shape != whole.shape or good.dtype != bool:
+        raise FitError(f"inliers needs one True or False for each of the {len(array)} points.")
+    if labels is not None and len(labels) != variety.q:
+        raise FitError(f"Give {variety.q} labels, one for each axis, not {len(labels)}.")
+    axes: Axes = axes_for(variety.q, ax)
+    if (whole & good).any():
+        draw_points(axes, array[whole & good], "data", "o", "#333333")
+    if (whole & ~good).any():
+        draw_points(axes, array[whole & ~good], "outliers", "x", RED)
+    for letter, name in zip("xyz", () if labels is None else labels, strict=False):
+        getattr(axes, f"{letter}axis").set_label_text(str(name), parse_math=False, usetex=False)
+    draw(variety, box_around(array), axes, color=BLUE, label="model")
+    axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, borderaxespad=0)
+    return axes
