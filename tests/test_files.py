@@ -56,7 +56,12 @@ def with_column(values, header="", last=False):
         ("x (mm)  y (mm)\n" + ROWS.replace(",", "   "), ["x (mm)", "y (mm)"]),
         (ROWS.replace(",", " ", 1).replace(",", " \t "), [1, 2]),
         ("x\t\ty\n" + ROWS.replace(",", "\t\t"), ["x", "y"]),
+        (ROWS + "# the end", [1, 2]),
+        (ROWS.replace(",", " ") + "# the end", [1, 2]),
+        (ROWS.replace(",", "\t") + "# the end", [1, 2]),
+        (ROWS + "  ", [1, 2]),
         ("3\n" + ROWS.replace(",", "\t"), [1, 2]),
+        ("3\n" + ROWS + "\n\n", [1, 2]),
         ('% a "note\n' + ROWS.replace("\n", "\n# 1,2,3\n  \n"), [1, 2]),
         ('"1,5","-2,25"\n"0,5","4"\n"3,75","0,125"\n', [1, 2]),
         (ROWS.replace("-", "−").replace("4.0", "+0.4D+01"), [1, 2]),
@@ -119,6 +124,7 @@ def test_a_bad_row_is_named_wherever_it_is(saved, header, position, row):
         ("x,y\nout,of range\n" + ROWS, "line 2"),
         ("1.5;2.5\n" + ROWS, "line 1"),
         ("1 2\n" + ROWS, "line 1"),
+        ("7x5.28\n" + ROWS, "line 1"),
         ("1,2,bent,probe\n" + ROWS, "line 1"),
         ("1.5 not measured\n" + ROWS.replace(",", " "), "line 1"),
         ("x,y\nerror,error\n" + ROWS, "line 2"),
@@ -225,6 +231,14 @@ def test_faults_beyond_the_sampled_lines(saved):
     for row in ("1.5,x", "1.5", "1,2,3,4"):
         with pytest.raises(FitError, match="line 3002"):
             read_points(saved(text + row))
+
+
+def test_a_file_that_pandas_reads_in_several_stretches(saved):
+    text = "x;y\n" + EUROPEAN * 100_000
+    assert read_points(saved(text + "1.234,5;2\n"))[[0, -1], 0].tolist() == [1.5, 1234.5]
+    for row in (2**18 - 2, 2**18 - 1, 2**18):
+        with pytest.raises(FitError, match=f"line {row + 2} has 5 cells"):
+            read_points(saved("x;y\n" + "1;2\n" * row + "1;2;3;4;5\n1;2\n"))
 
 
 def test_npy(saved):

@@ -245,7 +245,8 @@ def weighted_affine_lra(
     offset : array_like, shape (q,), optional
         Hold c at this value, as the two-stage procedure does.
     starts, rng
-        The number of starts, and the seed of those that are random.
+        The number of starts, and the seed of those that are random. Very uneven weights, or data
+        far from the given rank, bring more local minima and call for more starts.
 
     Returns
     -------

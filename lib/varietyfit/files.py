@@ -7,9 +7,11 @@ import json
 import os
 import re
 import shlex
+import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -151,7 +153,7 @@ def _header(
 
 
 def _layout(lines: list[str], total: int) -> _Layout:
-    """Work out the layout from the first lines of a file that has `total` lines."""
+    """Work out the layout from the first lines of a file whose data end on line `total`."""
     bare = [_COMMENT.sub("", line) for line in lines]
     delimiter = _delimiter([line for line in bare if line][-100:])
     rows = [_split(line, delimiter) for line in bare]
@@ -188,7 +190,7 @@ def _is_stray(cells: list[str], numeric: list[int], width: int, below: int) -> b
         return False  # some formats begin with the number of points
     line = " ".join(cells).strip()
     no_words = re.fullmatch(rf"(?!{_DATE})\W*\d[\W\deE]*", line)
-    begins_like_a_row = re.match(rf"(?!{_DATE})[+-]?\d*[.,]\d", line)
+    begins_like_a_row = re.match(rf"(?!{_DATE})[+-]?(\d.*)?[.,]\d", line)
     complete = all(j < len(cells) and _marks(cells[j]) for j in numeric)
     same_width = len(cells) == width and _has_data(cells, numeric)
     return bool(no_words or begins_like_a_row or complete or same_width)
@@ -205,45 +207,48 @@ _LONGEST = 100_000  # characters on one line
 _SAMPLE = 1000  # lines that decide the layout
 
 
-def _parse(body: str, layout: _Layout) -> "pd.DataFrame":
-    """All the cells of the data, with the line numbers as the index."""
+def _parse(data: bytes, total: int, layout: _Layout) -> "pd.DataFrame":
+    """The cells below the header of a file with `total` lines, indexed by line number."""
     import pandas as pd
 
-    width, total = len(layout.names), body.count("\n") + 1
+    width, rows = len(layout.names), range(layout.start, total)
+    above = sum(map(len, islice(io.BytesIO(data), layout.start)))
     ruler = layout.delimiter.join("0" * (width + 1))  # one spare column, for a final delimiter
     try:
-        cells = pd.read_csv(
-            io.BytesIO(f"{ruler}\n{body}\n".encode()),
-            sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
-            decimal=layout.mark,
-            header=None,
-            na_values=_MISSING,
-            keep_default_na=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-        ).iloc[1:]
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            cells = pd.read_csv(
+                io.BytesIO(f"{ruler}\n".encode() + memoryview(data)[above:]),
+                sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
+                decimal=layout.mark,
+                header=None,
+                na_values=_MISSING,
+                keep_default_na=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+            ).iloc[1:]
     except pd.errors.ParserError:
         cells = pd.DataFrame()
-    if len(cells) != total:
-        _check_rows(body, range(total), layout)  # names the line that stopped the parser
+    if len(cells) != len(rows):
+        _check_rows(data, rows, layout)  # names the line that stopped the parser
         raise FitError("the rows are not laid out alike: save the table again as CSV")
+    cells.index = pd.RangeIndex(layout.start + 1, total + 1, name="line")
     gaps = cells[layout.needed - 1].isna() | cells[width].notna()
-    blank = _check_rows(body, np.flatnonzero(gaps).tolist(), layout) if gaps.any() else []
-    cells.index = pd.RangeIndex(layout.start + 1, layout.start + 1 + total, name="line")
-    return cells.drop(index=cells.index[blank], columns=width)
+    cells = cells.iloc[:, :width]
+    if gaps.any():
+        return cells.drop(index=_check_rows(data, (cells.index[gaps] - 1).tolist(), layout))
+    return cells
 
 
-def _check_rows(body: str, rows: Iterable[int], layout: _Layout) -> list[int]:
-    """Refuse any of these rows that has too few cells or too many; return the blank ones."""
-    lines, width, blank = body.split("\n"), len(layout.names), []
+def _check_rows(data: bytes, rows: Iterable[int], layout: _Layout) -> list[int]:
+    """Refuse any of these rows that has too few cells or too many; number the blank ones."""
+    lines, width, blank = data.decode().split("\n"), len(layout.names), []
     for i in rows:
-        where = f"line {layout.start + i + 1}"
+        where = f"line {i + 1}"
         if lines[i].count('"') % 2:
             raise FitError(f"{where} leaves a quotation mark open: keep each row on one line")
         cells = _split(lines[i][:_LONGEST], layout.delimiter)
         if not any(cells) and len(cells) <= width + 1:
-            blank.append(i)
+            blank.append(i + 1)
         elif not layout.needed <= len(cells) <= width + 1 or _filled(cells) > width:
             raise FitError(
                 f"{where} has {len(cells)} cell{'s' * (len(cells) != 1)} where the table has "
@@ -254,21 +259,23 @@ def _check_rows(body: str, rows: Iterable[int], layout: _Layout) -> list[int]:
 
 def _read_text(data: bytes, decimal: str | None) -> tuple["pd.DataFrame", list[str], str]:
     """The cells, the names of the columns and the decimal mark of a text file."""
-    text = data.decode(json.detect_encoding(data), errors="replace")  # reads the byte-order mark
-    if "\0" in text:
+    if not data.isascii():  # json's helper reads the byte-order mark, and says UTF-8 without one
+        data = data.decode(json.detect_encoding(data), "replace").replace("−", "-").encode()
+    if b"\0" in data:
         raise FitError("this is not a text file: save the table as CSV or as .npy")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    text = text.replace("−", "-").rstrip("\n")
-    lines = text.split("\n", _SAMPLE)[:_SAMPLE]
-    if max(map(len, lines)) > _LONGEST:
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    lines = [line.decode().rstrip("\n") for line in islice(io.BytesIO(data), _SAMPLE)]
+    if any(len(line) > _LONGEST for line in lines):
         raise FitError(f"a line is longer than {_LONGEST} characters: write one point on each line")
-    layout = _layout(lines, text.count("\n") + 1)
+    total = int(np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n"))) + 1
+    ending = data[-100:]
+    layout = _layout(lines, total - ending[len(ending.rstrip()) : -1].count(b"\n"))
     layout = replace(layout, mark=decimal or layout.mark)
-    body = text[sum(len(line) + 1 for line in lines[: layout.start]) :]
-    if any(sign in body for sign in "#%/"):
-        body = _COMMENT.sub("", body)
-    return _parse(body, layout), layout.names, layout.mark
+    above = sum(len(line.encode()) + 1 for line in lines[: layout.start])
+    if any(data.find(sign, above) >= 0 for sign in b"#%/"):
+        data = _COMMENT.sub(" ", data.decode()).encode()
+    return _parse(data, total, layout), layout.names, layout.mark
 
 
 def _read_npy(data: bytes) -> tuple["pd.DataFrame", list[str], str]:
@@ -300,7 +307,8 @@ def _numbers(column: "pd.Series", label: Hashable, mark: str, stated: bool) -> A
         values = np.empty(len(column))
         for i, cell in enumerate(column.fillna("").tolist()):
             try:
-                values[i] = _to_number(str(cell).strip(), mark, stated)
+                parsed = type(cell) in (int, float)  # pandas converts the clean stretches
+                values[i] = cell if parsed else _to_number(str(cell).strip(), mark, stated)
             except ValueError as error:
                 where = f"{column.index.name} {column.index[i]}, column {label!r}"
                 raise FitError(f"{where}: {str(cell)[:40]!r} {error}") from None
