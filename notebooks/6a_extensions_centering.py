@@ -9,6 +9,7 @@ import ipywidgets
 import matplotlib.pyplot as plt
 import numpy as np
 import scipy
+from varietyfit.lowrank import lra
 from varietyfit.plotting import use_book_style
 
 use_book_style()
@@ -74,7 +75,7 @@ plt.show()
 # $\mathcal{C}(D)$, and the second is never negative. The two-stage pair has exactly that error. ∎
 #
 # The second stage is the SVD of the *centred* matrix. The slides' first example says "of $D$",
-# which gives the direction of the red line above.
+# which gives the direction of the dash-dotted line above.
 #
 # We return $\hat D$ in factors, $\hat D = PL$. The next cell is exported to the library: after
 # editing such a cell, save, run `make notebooks` and restart the kernel to carry the edit into
@@ -197,6 +198,7 @@ def affine_lra(matrix: ArrayLike, rank: int) -> AffineFit:
 
 # %%
 best = affine_lra(D, 1)
+assert np.allclose(best.basis @ best.coefficients, lra(D - mean[:, None], 1).approximation)
 
 
 def error(x):
@@ -255,9 +257,9 @@ fig.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
 plt.show()
 
 # %% [markdown]
-# The offset (red) slides along the fitted line, while $\hat D$ (green) slides the other way along a
-# parallel line through the origin. Their sum (blue) does not move. What is not unique is the
-# *description* of the line: any of its points will serve as the offset. Try it.
+# The offset (square) slides along the fitted line, while $\hat D$ (crosses) slides the other way
+# along a parallel line through the origin. Their sum (dashed) does not move. What is not unique is
+# the *description* of the line: any of its points will serve as the offset. Try it.
 
 
 # %% tags=["nbval-ignore-output", "remove-output"]
@@ -558,7 +560,7 @@ plt.show()
 # %% [markdown]
 # The mean of $a$ is taken over all the points, and the mean of $b$ over the left ones only. The
 # pair is not on the line at all, and no second stage can recover from that. The joint fit passes
-# through the crosses, whose heights it never saw.
+# close to the crosses, whose heights it never saw.
 #
 # ## Nonnegativity
 #
@@ -640,7 +642,8 @@ def nonnegative_affine_lra(
     -------
     AffineFit
         The best of the runs. The columns of the basis have length one (or zero, if unused), and a
-        free offset takes up all that the points have in common. The factors need not be unique.
+        free offset takes up all that the points have in common. Above rank one, other
+        factors and offsets often fit equally well.
 
     Examples
     --------
@@ -674,22 +677,23 @@ def nonnegative_affine_lra(
 
 
 # %% [markdown]
-# Take twenty spectra, each a mixture of two peaks on the same sloping background. No constrained
-# fit can beat the unconstrained one of Theorem 1, so that gives us a bound to compare with.
+# Take twenty spectra, each with some amount of one two-peaked substance on the same sloping
+# background. No constrained fit can beat the unconstrained one of Theorem 1, so that gives us a
+# bound to compare with.
 
 # %%
 channel = np.linspace(0, 1, 30)
-peaks = np.exp(-(((channel[:, None] - [0.3, 0.7]) / 0.08) ** 2))
+peaks = np.exp(-(((channel[:, None] - [0.3, 0.7]) / 0.08) ** 2)) @ [[1], [0.6]]
 background = 0.6 - 0.4 * channel
 random = np.random.default_rng(3)
-amounts = np.maximum(random.uniform(-0.3, 1, size=(2, 20)), 0)
+amounts = np.maximum(random.uniform(-0.3, 1, size=(1, 20)), 0)
 spectra = background[:, None] + peaks @ amounts + 0.01 * random.normal(size=(30, 20))
 fits = {
-    "two-stage": nonnegative_affine_lra(spectra, 2, offset=spectra.mean(axis=1)),
-    "joint": nonnegative_affine_lra(spectra, 2),
+    "two-stage": nonnegative_affine_lra(spectra, 1, offset=spectra.mean(axis=1)),
+    "joint": nonnegative_affine_lra(spectra, 1),
 }
 compare(fits)
-bound = affine_lra(spectra, 2).misfit
+bound = affine_lra(spectra, 1).misfit
 print(f"     bound  misfit {bound:.3f}")
 assert bound <= fits["joint"].misfit < 1.03 * bound
 assert np.abs(fits["joint"].offset - background).max() < 0.05
@@ -707,6 +711,10 @@ plt.show()
 # The mean contains an average share of both peaks, so the spectra below it are out of reach. The
 # joint offset follows the background, and its misfit is within 3% of the bound: whether or not the
 # minimum is global, no other can be much better.
+#
+# The background was recovered because some of the spectra hold none of the substance. With two
+# substances or more even that is not enough: a narrower cone of parts, with its tip at a lower
+# offset, can hold the same points. Then the approximation can be trusted, but not its factors.
 #
 # ## Hankel structure
 #
@@ -978,5 +986,6 @@ assert not weighted_affine_lra([[0, 0, 1], [0, 1, np.nan]], 1).converged
 # Solution
 t = np.arange(15)
 readings = 2 - 2 * 0.97**t * np.cos(0.3 * t) + 0.02 * np.random.default_rng(0).normal(size=15)
-assert abs(hankel_affine_lra(readings, 2).offset - 2) < 0.05
-assert abs(readings.mean() - 2) > 0.15
+weight = hankel_affine_lra(readings, 2).offset
+print(f"joint offset {weight:.2f}, mean {readings.mean():.2f}")
+assert abs(weight - 2) < 0.05 and abs(weight - 2) < abs(readings.mean() - 2) / 3

@@ -343,7 +343,8 @@ def nonnegative_affine_lra(
     -------
     AffineFit
         The best of the runs. The columns of the basis have length one (or zero, if unused), and a
-        free offset takes up all that the points have in common. The factors need not be unique.
+        free offset takes up all that the points have in common. Above rank one, other
+        factors and offsets often fit equally well.
 
     Examples
     --------
