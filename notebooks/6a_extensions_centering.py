@@ -9,6 +9,7 @@ import ipywidgets
 import matplotlib.pyplot as plt
 import numpy as np
 import scipy
+
 from varietyfit.lowrank import lra
 from varietyfit.plotting import use_book_style
 
