@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from varietyfit.points import EPS, Array, FitError, Frame, Mask, as_points, as_real
-from varietyfit.polynomials import Monomials, binomial_table, monomials, substitution
+from varietyfit.polynomials import Monomials, binomial_table, jet, monomials, substitution, unpack
 
 if TYPE_CHECKING:
     import sympy
@@ -48,30 +48,35 @@ def vanishes(phi: Monomials, theta: Array, w: Array) -> Mask:
     return np.asarray((np.abs(theta.T @ powers) <= noise).all(axis=0))
 
 
-def shortest_step(values: Array, gradients: Array) -> Array:
-    """The shortest steps (q, N) that cancel values (p, N), given gradients (p, q, N)."""
+def shortest_step(values: Array, gradients: Array, hessians: Array, rank: int | None) -> Array:
+    """The shortest steps (q, N) that cancel R's linear part, damped where a gradient is weak."""
     if len(values) == 1:
         squares = (gradients[0] ** 2).sum(axis=0)
         return np.asarray(gradients[0] * (values / np.where(squares > 1e-200, squares, np.inf)))
-    inverse = np.linalg.pinv(gradients.transpose(2, 0, 1), rcond=1e-9)
-    return np.asarray(np.einsum("nip,pn->in", inverse, values))
+    mix, slopes, directions = np.linalg.svd(gradients.transpose(2, 0, 1), full_matrices=False)
+    residuals = np.einsum("npk,pn->nk", mix, values)
+    bends = np.linalg.norm(mix.mT @ hessians.reshape(len(values), -1, len(mix)).transpose(2, 0, 1), axis=2)
+    damping = np.abs(residuals) * bends / 2 + (1e-10 * slopes[:, :1]) ** 2 + 1e-200
+    lengths = residuals * slopes / (slopes**2 + damping)
+    return np.asarray(np.einsum("nk,nki->in", lengths[:, :rank], directions[:, :rank]))
 
 
-def settle(phi: Monomials, theta: Array, w: Array) -> tuple[Array, Mask]:
-    """Move columns onto the variety by shortest Gauss-Newton steps, and say which arrived."""
-    slopes, w = (phi.derivatives @ theta).transpose(2, 0, 1), w.copy()
+def settle(phi: Monomials, theta: Array, w: Array, rank: int | None = None) -> tuple[Array, Mask]:
+    """Move columns onto the variety by shortest Gauss-Newton steps, and say which arrived.
+
+    With a `rank`, only that many combinations of the equations, the steepest, need to hold.
+    """
+    table, w = jet(phi, theta), w.copy()
     arrived, moving = np.zeros(w.shape[1], dtype=bool), np.arange(w.shape[1])
     for _ in range(100):
         if not len(moving):
             break
         here = w[:, moving]
-        powers, size = phi(here), 1 + np.abs(here).max(axis=0)
-        values, gradients = theta.T @ powers, slopes @ powers
-        arrived[moving] = vanishes(phi, theta, here) | (
-            np.abs(values) < 1e-13 * size * np.abs(gradients).max(axis=1)
-        ).all(axis=0)
-        step = np.clip(shortest_step(values, gradients), -size, size)
-        w[:, moving] = here - step * ~arrived[moving]
+        values, gradients, hessians = unpack(table @ phi(here), phi.q)
+        step, size = shortest_step(values, gradients, hessians, rank), 1 + np.abs(here).max(axis=0)
+        left = np.abs(step) if rank else np.abs(values) / (np.abs(gradients).max(axis=1) + 1e-200)
+        arrived[moving] = vanishes(phi, theta, here) | (left < 1e-13 * size).all(axis=0)
+        w[:, moving] = here - np.clip(step, -size, size) * ~arrived[moving]
         moving = moving[~arrived[moving] & (size < 1e8)]
     return w, arrived
 

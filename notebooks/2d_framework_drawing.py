@@ -15,7 +15,7 @@ import scipy
 from numpy.typing import ArrayLike, NDArray
 
 from varietyfit.points import EPS, Array, FitError, Mask, as_points, as_real
-from varietyfit.polynomials import Monomials, taylor
+from varietyfit.polynomials import taylor
 from varietyfit.variety import Variety, settle
 
 if TYPE_CHECKING:
@@ -71,6 +71,11 @@ class View:
         self.middle = (low + high) / 2 / self.half
         theta = variety.coefficients * self.phi(self.half)
         self.theta = theta / np.abs(theta).max(axis=0)
+        self.slack = disagreement(variety) / self.half.min()
+
+    def settle(self, v: Array) -> tuple[Array, Mask]:
+        """Move columns onto the variety, and say which arrived."""
+        return settle(self.phi, self.theta, v, self.q - 1 if self.slack else None)
 
     def leave(self, v: Array) -> Array:
         """Columns in these coordinates as rows in the user's."""
@@ -79,6 +84,18 @@ class View:
     def outside(self, v: Array) -> Array:
         """How far each column is beyond the box's nearest wall: negative inside."""
         return np.asarray(np.abs(v - self.middle).max(axis=0) - 1)
+
+
+def disagreement(variety: Variety) -> float:
+    """How far, in the frame, the surplus equations of a fitted curve may miss that curve."""
+    phi, theta = variety.phi, variety.coefficients
+    if variety.known_dim != 1 or theta.shape[1] < phi.q:
+        return 0.0
+    w, arrived = settle(phi, theta, np.random.default_rng(0).uniform(-1, 1, (phi.q, 64)), phi.q - 1)
+    slopes = np.linalg.norm((phi.derivatives @ theta).mT @ phi(w), axis=(0, 1))
+    misses = np.linalg.norm(theta.T @ phi(w), axis=0) / (slopes + 1e-200)
+    typical = np.quantile(misses[arrived], 0.3) if arrived.any() else 0
+    return min(50 * float(typical), 0.1) if typical > 1e-14 else 0.0
 
 
 def as_box(box: ArrayLike, q: int) -> Array:
@@ -102,21 +119,26 @@ def require_drawable(q: int) -> None:
 
 # %%
 # export to varietyfit.plotting
-def examine(phi: Monomials, table: Array, v: Array, radius: float) -> tuple[Mask, Mask, Array]:
-    """For the cells v ± radius: which may meet the curve, which are simple, and the terms."""
-    powers, weights = phi(v), radius ** phi.degrees[:, None]
-    terms = table @ powers * weights  # (p, n, cells): R(v + radius·δ) as a polynomial in δ
-    noise = 8 * phi.degree * EPS * (np.abs(table[:, -1]) @ np.abs(powers))
-    possible = (np.abs(terms[:, -1]) <= np.abs(terms[:, :-1]).sum(axis=1) + noise).all(axis=0)
+def may_vanish(terms: Array, allowance: Array) -> Mask:
+    """For polynomials (p, n, cells): can the other terms cancel the constant, where |δ| ≤ 1?"""
+    reach = np.abs(terms[:, :-1]).sum(axis=1) + allowance
+    return np.asarray((np.abs(terms[:, -1]) <= reach).all(axis=0))
+
+
+def examine(view: View, table: Array, v: Array, radius: float) -> tuple[Mask, Mask]:
+    """Of the cells v ± radius, which may meet the curve, and which hold a simple arc at most."""
+    phi, powers = view.phi, view.phi(v)
+    terms = table @ powers * radius ** phi.degrees[:, None]  # R(v + radius·δ), in powers of δ
+    noise = 8 * phi.degree * EPS * (np.abs(view.theta.T) @ np.abs(powers))
     slopes = terms[:, phi.degrees == 1]
+    possible = may_vanish(terms, noise + view.slack / radius * np.linalg.norm(slopes, axis=(0, 1)))
     if len(terms) > 1:  # recombine the equations into q - 1 with perpendicular gradients
         mix = np.linalg.svd(slopes.transpose(2, 0, 1), full_matrices=False)[0][..., : phi.q - 1]
         terms, noise = np.einsum("cpk,pnc->knc", mix, terms), noise.sum(axis=0)
-        possible &= (np.abs(terms[:, -1]) <= np.abs(terms[:, :-1]).sum(axis=1) + noise).all(axis=0)
+        possible &= may_vanish(terms, noise)
     steepness = np.linalg.norm(terms[:, phi.degrees == 1], axis=1)
     bending = (phi.degrees * (phi.degrees > 1)) @ np.abs(terms) + 100 * noise
-    simple = (bending < 0.4 * steepness).all(axis=0) & (len(terms) == phi.q - 1)
-    return possible, simple, terms
+    return possible, (bending < 0.4 * steepness).all(axis=0) & (len(terms) == phi.q - 1)
 
 
 def subdivide(view: View) -> tuple[Array, Array, Mask]:
@@ -127,7 +149,7 @@ def subdivide(view: View) -> tuple[Array, Array, Mask]:
     while v.size:
         radius /= 2
         v = (v[:, :, None] + radius * corners[:, None, :]).reshape(view.q, -1)
-        possible, simple, _ = examine(view.phi, table, v, radius)
+        possible, simple = examine(view, table, v, radius)
         done = possible & simple & (radius < 0.02)
         if radius < 1e-6 or (radius < 0.02 and (possible & ~done).sum() > 1500):
             done = possible
@@ -158,9 +180,11 @@ def link_arcs(v: Array, tangents: Array, radii: Array, simple: Mask) -> Indices:
     return np.concatenate(edges)
 
 
-def tie_knots(v: Array, radius: float, attached: Mask) -> tuple[Indices, Indices]:
+def tie_knots(v: Array, reach: float, attached: Mask) -> tuple[Indices, Indices]:
     """For the other vertices, most singular first: the hub that stands for each, and links."""
-    pairs = scipy.spatial.KDTree(v.T).query_pairs(5 * radius, output_type="ndarray")
+    _, first, bin_of = np.unique(v // (reach / 8), axis=1, return_index=True, return_inverse=True)
+    pairs = first[scipy.spatial.KDTree(v.T[first]).query_pairs(reach, output_type="ndarray")]
+    pairs = np.r_[pairs, np.c_[first[bin_of.ravel()], : v.shape[1]]]  # far fewer than all pairs
     graph = scipy.sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(v.shape[1],) * 2)
     count, knot_of = scipy.sparse.csgraph.connected_components(graph, directed=False)
     hub = np.arange(v.shape[1])
@@ -168,7 +192,7 @@ def tie_knots(v: Array, radius: float, attached: Mask) -> tuple[Indices, Indices
         members = np.flatnonzero(knot_of == knot)
         gaps = np.linalg.norm(v[:, members] - v[:, members[:1]], axis=0)
         hub[members] = members[0]
-        spacing = 0.1 if attached[members].any() and gaps.max() < 0.1 else max(12 * radius, 0.01)
+        spacing = 0.1 if attached[members].any() and gaps.max() < 0.1 else 3 * reach
         while gaps.max() > spacing:  # a long knot, such as a doubled curve, needs a row of hubs
             farthest = members[gaps.argmax()]
             new = np.linalg.norm(v[:, members] - v[:, [farthest]], axis=0)
@@ -181,18 +205,19 @@ def tie_knots(v: Array, radius: float, attached: Mask) -> tuple[Indices, Indices
 def skeleton(view: View) -> tuple[Array, Indices, Indices]:
     """The curve as a graph: columns on it, the edges between them, and the hubs."""
     centers, radii, simple = subdivide(view)
-    v, arrived = settle(view.phi, view.theta, centers)
+    v, arrived = view.settle(centers)
     keep = np.flatnonzero(arrived & (np.abs(v - centers).max(axis=0) < 1.5 * radii))
     twins = scipy.spatial.KDTree(v.T[keep]).query_pairs(1e-8, output_type="ndarray")
     keep = np.delete(keep, twins[:, 1])
     v, radii, simple = v[:, keep], radii[keep], simple[keep]
     _, strengths, directions = np.linalg.svd(gradients_at(view, v))
+    reach = max(5 * radii[~simple].max(initial=0), 0.002)
+    simple &= scipy.spatial.KDTree(v.T[~simple]).query(v.T, distance_upper_bound=reach)[0] > reach
     edges, hub = link_arcs(v, directions[:, -1], radii, simple), np.arange(len(keep))
-    weakest = strengths[:, : view.q - 1].min(axis=1)
-    rough = np.flatnonzero(~simple)[np.argsort(weakest[~simple])]
-    if len(rough):
-        owner, pairs = tie_knots(v[:, rough], radii[rough].max(), np.isin(rough, edges))
-        hub[rough], edges = rough[owner], np.concatenate([edges, rough[pairs]])
+    rough = np.flatnonzero(~simple)
+    rough = rough[np.argsort(strengths[rough, : view.q - 1].min(axis=1))]
+    owner, pairs = tie_knots(v[:, rough], reach, np.isin(rough, edges))
+    hub[rough], edges = rough[owner], np.concatenate([edges, rough[pairs]])
     edges = np.unique(np.sort(hub[edges], axis=1), axis=0)
     return v, edges[edges[:, 0] != edges[:, 1]], np.unique(hub)
 
@@ -202,7 +227,7 @@ def refine(view: View, v: Array, edges: Indices) -> tuple[Array, Indices]:
     finished = []
     for _ in range(5):
         start, end = v[:, edges[:, 0]], v[:, edges[:, 1]]
-        middle, arrived = settle(view.phi, view.theta, (start + end) / 2)
+        middle, arrived = view.settle((start + end) / 2)
         sag = np.linalg.norm(middle - (start + end) / 2, axis=0)
         length = np.linalg.norm(end - start, axis=0)
         split = arrived & (sag < length / 2) & ((sag > 1e-4) | (sag > 0.01 * length))
@@ -226,7 +251,7 @@ def clip(view: View, v: Array, edges: Indices) -> tuple[Array, Indices]:
         chord = end - inner
         room = 1 + 1e-9 - np.sign(chord) * (inner - view.middle)
         share = (room / np.maximum(np.abs(chord), 1e-100)).min(axis=0)
-        end = settle(view.phi, view.theta, inner + np.minimum(share, 2) * chord)[0]
+        end = view.settle(inner + np.minimum(share, 2) * chord)[0]
     edges[leaving, 1] = v.shape[1] + np.arange(leaving.sum())
     return np.hstack([v, end]), edges
 
@@ -343,7 +368,7 @@ def along(view: View, shares: Array) -> Array:
     lengths = np.r_[0, np.linalg.norm(chords * view.half, axis=0).cumsum()]
     part, edge = np.modf(np.interp(shares * lengths[-1], lengths, np.arange(len(lengths))))
     edge = edge.astype(int)
-    return settle(view.phi, view.theta, starts[:, edge] + part * chords[:, edge])[0]
+    return view.settle(starts[:, edge] + part * chords[:, edge])[0]
 
 
 # %%
@@ -371,10 +396,13 @@ def surface_mesh(view: View, cells: int = 44) -> tuple[Array, Indices]:
     theta = view.theta @ np.sqrt(np.arange(2, 2 + view.theta.shape[1]))
     values = np.array([theta @ view.phi(plane) for plane in grid.transpose(1, 2, 0, 3)])
     v, quads = surface_net(grid, values)
-    settled, arrived = settle(view.phi, view.theta, v)
+    settled, arrived = view.settle(v)
     near = arrived & (np.abs(settled - v).max(axis=0) < 2 / cells)
     v = np.where(near & (view.outside(v) < -1e-9), settled, v)
-    return v, quads[near[quads].all(axis=1)] if view.theta.shape[1] > 1 else quads
+    if view.theta.shape[1] > 1:  # the sum vanishes on more than the variety
+        strengths = np.linalg.svd(gradients_at(view, settled), compute_uv=False)
+        quads = quads[(near & (strengths[:, 1] <= 1e-6 * strengths[:, 0]))[quads].all(axis=1)]
+    return v, quads
 
 
 def draw_surface(view: View, ax: Any, color: Any = BLUE, alpha: float = 0.55, **style: Any) -> None:
