@@ -1,3 +1,9 @@
+from .files import read_points as read_points
+from .files import read_table as read_table
+from .lowrank import exact_model as exact_model
+from .lowrank import lra as lra
+from .nearest import distance as distance
+from .nearest import project as project
 from .points import FitError as FitError
 from .polynomials import monomial_matrix as monomial_matrix
 from .variety import Variety as Variety

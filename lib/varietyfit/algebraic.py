@@ -1,0 +1,224 @@
+# Tangled from notebooks/4a_algorithms_algebraic.py. Edit that, then run `make notebooks`.
+"""Direct fits, each one small eigenproblem: plain algebraic, Taubin's, and bias-corrected."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from varietyfit.lowrank import compress
+from varietyfit.points import EPS, Array, FitError, Frame, as_points, normalize
+from varietyfit.polynomials import Monomials, jet, monomials, unpack
+from varietyfit.projection import columns, dot, normal_basis
+from varietyfit.variety import Variety
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Points made ready for fitting: columns `w` in a `frame`, and the shape of their noise.
+
+    `root`, (q, q, N), holds for each point a matrix L with L Lᵀ proportional to its covariance,
+    scaled so that a typical one is about the identity. None means equal, round noise.
+    """
+
+    frame: Frame
+    w: Array
+    root: Array | None = None
+    triangles: dict[Monomials, Array] = field(default_factory=dict, repr=False)
+
+    @staticmethod
+    def of(points: ArrayLike) -> "Cloud":
+        """Check the points and put them in their own frame."""
+        return Cloud(*normalize(as_points(points)))
+
+    @property
+    def q(self) -> int:
+        """The number of coordinates."""
+        return len(self.w)
+
+    def __len__(self) -> int:
+        return int(self.w.shape[1])
+
+    def take(self, which: slice | np.ndarray) -> "Cloud":
+        """Some of the points, in the same frame."""
+        return Cloud(self.frame, np.ascontiguousarray(self.w[:, which]), columns(self.root, which))
+
+    def sample(self, count: int) -> "Cloud":
+        """At most `count` of the points, drawn with a fixed seed."""
+        if count >= len(self):
+            return self
+        return self.take(np.random.default_rng(0).choice(len(self), count, replace=False))
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """One number for each point, inverse to its variance and with mean 1."""
+        if self.root is None:
+            return None
+        variances = np.einsum("ijn,ijn->n", self.root, self.root)
+        inverse = 1 / np.maximum(variances, 1e-6 * np.median(variances))
+        return np.asarray(inverse / inverse.mean())
+
+    def triangle(self, phi: Monomials) -> Array:
+        """`compress` for these points: the one pass over the data that all direct fits share."""
+        if phi not in self.triangles:
+            self.triangles[phi] = compress(phi, self.w, self.weights)
+        return self.triangles[phi]
+
+    def slopes(self, phi: Monomials) -> Array:
+        """A matrix S, (q n, n), with |S θ|² the mean of |∇R|², in the mean shape of the noise."""
+        slopes = self.triangle(phi) @ phi.derivatives
+        if self.root is not None and self.weights is not None:
+            mean = np.einsum("ikn,jkn,n->ij", self.root, self.root, self.weights) / len(self)
+            values, vectors = np.linalg.eigh(mean)
+            slopes = np.tensordot((vectors * np.sqrt(np.abs(values))).T, slopes, 1)
+        return slopes.reshape(-1, phi.n)
+
+
+def plain(cloud: Cloud, phi: Monomials, basis: Array | None = None) -> Array:
+    """Problem (16) in the frame: unit polynomials (n, k), from the least mean R² upwards.
+
+    A `basis`, (n, k), confines them to the span of its columns, here and in the fits below.
+    """
+    basis = np.eye(phi.n) if basis is None else np.linalg.qr(basis)[0]
+    return np.asarray(basis @ np.linalg.svd(cloud.triangle(phi) @ basis)[2][::-1].T)
+
+
+def least_ratios(above: Array, below: Array) -> tuple[Array, Array]:
+    """The stationary values of |above θ| / |below θ|, in rising order, and their θ as columns.
+
+    This is the generalised SVD. The columns are scaled to |above θ|² + |below θ|² = 1, and
+    directions in which both vanish are left out.
+    """
+    both = np.vstack([above, below])
+    sizes = np.sqrt(dot(both, both)[0])
+    sizes = np.where(sizes > EPS**4, sizes, np.inf)
+    u, singular, vt = np.linalg.svd(both / sizes, full_matrices=False)
+    kept = singular > 100 * EPS * singular[0]
+    _, sines, turn = np.linalg.svd(u[: len(above), kept], full_matrices=len(above) < kept.sum())
+    sines = np.concatenate([np.zeros(len(turn) - len(sines)), sines[::-1]])
+    vectors = (vt[kept].T / singular[kept]) @ turn[::-1].T / sizes[:, None]
+    return sines / np.sqrt(np.maximum(1 - sines**2, EPS)), vectors
+
+
+def taubin(cloud: Cloud, phi: Monomials, basis: Array | None = None) -> tuple[Array, Array]:
+    """Taubin's ratios sqrt(mean R² / mean |∇R|²), rising, and their polynomials as columns."""
+    if basis is None:
+        return least_ratios(cloud.triangle(phi), cloud.slopes(phi))
+    ratios, vectors = least_ratios(cloud.triangle(phi) @ basis, cloud.slopes(phi) @ basis)
+    return ratios, basis @ vectors
+
+
+def hermite_terms(phi: Monomials, moments: Array) -> Array:
+    """The matrices Ψₖ, (d + 1, n, n), of the corrected moment matrix Ψ(s) = Σ sᵏ Ψₖ.
+
+    Ψ(s) is exp(-sΔ/2) applied to φφᵀ and averaged, and the product rule gives Δ(φφᵀ).
+    """
+    first = phi.derivatives
+    laplacian, terms = (first @ first).sum(axis=0), [moments]
+    for k in range(1, phi.degree + 1):
+        one_sided = terms[-1] @ laplacian
+        mixed = (first.mT @ terms[-1] @ first).sum(axis=0)
+        terms.append((one_sided + one_sided.T + 2 * mixed) / (-2 * k))
+    return np.array(terms)
+
+
+def bias_corrected(cloud: Cloud, phi: Monomials, basis: Array | None = None) -> tuple[float, Array]:
+    """The first σ at which Ψ(σ²) is singular, and Ψ's eigenvectors there, the null vector first.
+
+    We work in Taubin's basis, where Ψ(0) is diagonal and known to full relative accuracy.
+    """
+    ratios, vectors = taubin(cloud, phi, basis)
+    if ratios[0] < 100 * cloud.frame.roundoff:
+        return 0.0, vectors
+    triangle = cloud.triangle(phi)
+    terms = vectors.T @ hermite_terms(phi, triangle.T @ triangle) @ vectors
+    sines = ratios / np.hypot(1, ratios)
+    terms = terms / sines / sines[:, None] * ratios[0] ** (2 * np.arange(len(terms)))[:, None, None]
+    terms[0] = np.eye(len(ratios))
+
+    def corrected(t: float) -> Array:  # t is s in units of Taubin's estimate of it
+        return np.asarray(terms.T @ t ** np.arange(len(terms)))
+
+    def lowest(t: float) -> float:
+        return float(np.linalg.eigvalsh(corrected(t))[0])
+
+    low, high = 0.0, 0.5
+    while lowest(high) > 0 and high < 1e6:  # small strides, so as not to step over the first root
+        low, high = high, 1.3 * high
+    t = scipy.optimize.brentq(lowest, low, high, xtol=1e-13) if high < 1e6 else 0.0
+    return float(ratios[0] * np.sqrt(t)), vectors / sines @ np.linalg.eigh(corrected(t))[1]
+
+
+def up_to(phi: Monomials, degree: int) -> Array:
+    """A basis, (n, k), of the polynomials up to a lower degree."""
+    return np.eye(phi.n)[:, phi.degrees <= degree]
+
+
+def crossing(cloud: Cloud, phi: Monomials, chosen: Array, basis: Array) -> tuple[Array, Array]:
+    """Taubin's ratios and polynomials, counting only the slope across the `chosen` equations.
+
+    A multiple of a chosen equation has no such slope, so it can never come first.
+    """
+    if not chosen.size:
+        return taubin(cloud, phi, basis)
+    sample = cloud.sample(max(2000, 4 * phi.n))
+    powers = phi(sample.w)
+    gradients = unpack(jet(phi, chosen) @ powers, phi.q)[1]
+    normals = normal_basis(gradients, None, chosen.shape[1])[0]
+    slopes = (phi.derivatives @ basis).transpose(2, 0, 1) @ powers
+    slopes = slopes - np.einsum("kcn,cin->kin", np.einsum("kin,cin->kcn", slopes, normals), normals)
+    below = np.linalg.qr(slopes.reshape(len(slopes), -1).T, mode="r") / np.sqrt(len(sample))
+    slack = 1e3 * cloud.frame.roundoff * cloud.slopes(phi) @ basis  # keeps 0/0 from looking small
+    ratios, vectors = least_ratios(np.vstack([cloud.triangle(phi) @ basis, slack]), below)
+    return ratios, basis @ vectors
+
+
+def independent_equations(
+    cloud: Cloud, phi: Monomials, codim: int, lowest: int = 1
+) -> tuple[Array, list[int]]:
+    """`codim` equations (n, codim) with independent gradients along the data, and their degrees.
+
+    Each takes the lowest degree that does about as well as the highest. A plane and a quadric
+    then describe a planar ellipse; two quadrics would split the plane in two and fit its noise.
+    """
+    chosen, degrees = np.zeros((phi.n, 0)), [lowest]
+    for k in range(codim):
+        best, vectors = crossing(cloud, phi, chosen, up_to(phi, phi.degree))
+        degree = phi.degree
+        for lower in range(degrees[-1], phi.degree if k + 1 < codim else 0):
+            ratios, candidates = crossing(cloud, phi, chosen, up_to(phi, lower))
+            luck = len(cloud) / max(len(cloud) - phi.n, 1)  # few points flatter a high degree
+            if ratios[0] <= 1.5 * luck * np.sqrt(phi.degree) * best[0] + 1e4 * cloud.frame.roundoff:
+                degree, vectors = lower, candidates
+                break
+        chosen, degrees = np.column_stack([chosen, vectors[:, 0]]), [*degrees, degree]
+    return chosen, degrees[1:]
+
+
+def direct_fit(
+    cloud: Cloud, degree: int, dim: int, method: str, basis: Array | None = None
+) -> tuple[Variety, float | None]:
+    """A direct fit as a variety, with the bias-corrected fit's own σ in the user's units.
+
+    Only Taubin's method can keep the gradients of several equations independent. The other two
+    are refused where that matters: on points that lie near a surface of lower degree.
+    """
+    phi, sigma = monomials(cloud.q, degree), None
+    if dim < cloud.q - 1:
+        theta, degrees = independent_equations(cloud, phi, cloud.q - dim)
+        if method != "taubin" and degrees[0] < degree:
+            raise FitError(
+                f"The points nearly obey an equation of degree {degrees[0]}, and the {method} fit "
+                'would return only multiples of it. Use method="taubin" or "geometric".'
+            )
+    if method == "bias-corrected":
+        sigma, theta = bias_corrected(cloud, phi, basis)
+        sigma *= cloud.frame.scale
+    elif method == "algebraic":
+        theta = plain(cloud, phi, basis)
+    elif dim == cloud.q - 1:
+        theta = taubin(cloud, phi, basis)[1]
+    theta = theta[:, : cloud.q - dim]
+    return Variety(phi, theta / np.linalg.norm(theta, axis=0), cloud.frame, dim), sigma

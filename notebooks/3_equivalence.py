@@ -1,0 +1,125 @@
+# %% [markdown]
+# # 3 · Modeling is low-rank approximation
+
+# %%
+# export to varietyfit.lowrank
+"""Low-rank approximation, and exact models as null spaces of the monomial matrix."""
+
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from varietyfit.points import EPS, Array, FitError, Frame, as_points, as_real, chunks, normalize
+from varietyfit.polynomials import Monomials, as_degree, jet, monomials, unpack
+from varietyfit.variety import Variety
+
+
+# %%
+# export to varietyfit.lowrank
+class LowRank(NamedTuple):
+    """What `lra` returns: the paper's Θ and Φ̂."""
+
+    theta: Array
+    approximation: Array
+
+
+def lra(matrix: ArrayLike, rank: int) -> LowRank:
+    """The nearest matrix of at most the given rank in the Frobenius norm: problems (8) and (17).
+
+    Parameters
+    ----------
+    matrix : array_like, (n, N)
+    rank : int, from 0 to n
+
+    Returns
+    -------
+    theta : ndarray, (n, n - rank)
+        Orthonormal columns with ``theta.T @ approximation = 0``, even when N < n.
+    approximation : ndarray, (n, N)
+
+    Examples
+    --------
+    >>> theta, approximation = lra([[3, 0, 0], [0, 1, 0]], rank=1)
+    >>> approximation
+    array([[3., 0., 0.],
+           [0., 0., 0.]])
+    """
+    array = as_real(matrix, "the matrix")
+    if array.ndim != 2 or not array.size or not np.isfinite(array).all():
+        raise FitError("The matrix must be two-dimensional, not empty, and free of NaN and inf.")
+    n, count = array.shape
+    if not isinstance(rank, Integral) or not 0 <= rank <= n:
+        raise FitError(f"The rank must be a whole number from 0 to {n}, not {rank!r}.")
+    if n > max(count, 5000):
+        raise FitError(f"theta would have {n} rows, past the limit of 5000: pass the transpose.")
+    u = np.linalg.svd(np.linalg.qr(array.T, mode="r").T)[0]  # no N × N factor is ever formed
+    theta = u[:, rank:]
+    signs = np.sign(theta[(np.abs(theta) > 1e-9).argmax(axis=0), np.arange(n - rank)])
+    return LowRank(theta * signs + 0.0, u[:, :rank] @ (u[:, :rank].T @ array))
+
+
+# %%
+# export to varietyfit.lowrank
+def compress(phi: Monomials, w: Array, weights: Array | None = None) -> Array:
+    """A triangle T, (n, n), with |T θ|² the mean of R(w)² over the points: Φ in n² numbers.
+
+    Cholesky's factor of ΦΦᵀ is quickest, but squares the condition number. Where that could cost
+    digits, as it does for exact data, take the QR factor of Φᵀ instead.
+    """
+
+    def block(part: slice) -> Array:
+        return phi(w[:, part]) if weights is None else phi(w[:, part]) * np.sqrt(weights[part])
+
+    count, gram = w.shape[1], np.zeros((phi.n, phi.n))
+    if count > 200:
+        for rows in map(block, chunks(count, phi.n)):
+            gram += rows @ rows.T
+        sizes = np.sqrt(gram.diagonal()) + EPS**8
+        if np.linalg.eigvalsh(gram / sizes / sizes[:, None])[0] > 1e-8:
+            return np.linalg.cholesky(gram / count).T.astype(float)
+    triangle = np.zeros((phi.n, phi.n))
+    for rows in map(block, chunks(count, phi.n)):
+        triangle = np.linalg.qr(np.hstack([triangle.T, rows]).T, mode="r")
+    return np.asarray(triangle / np.sqrt(count))
+
+
+def null_space(phi: Monomials, triangle: Array, frame: Frame) -> Array:
+    """All polynomials, (n, p), that vanish on the points as far as their rounding can tell.
+
+    Moving the points by rounding errors changes R by about roundoff × |∇R|. We measure each
+    monomial against its own size plus a little of its slope, so a thin cloud keeps its rank.
+    """
+    slopes = np.linalg.norm(triangle @ phi.derivatives, axis=(0, 1))
+    blur = 30 * (frame.roundoff * slopes + EPS * np.linalg.norm(triangle, axis=0)) + EPS**8
+    _, singular, vt = np.linalg.svd(triangle / blur)
+    null = (vt[singular < np.sqrt(phi.n)] * np.minimum(blur.max() / blur, 1 / EPS)).T
+    return np.asarray(np.linalg.qr(null)[0]) if null.size else null
+
+
+def dimension_along(phi: Monomials, theta: Array, w: Array) -> int:
+    """q minus the rank of the equations' Jacobian, at a typical one of the points."""
+    sample = w[:, :: max(w.shape[1] // 50, 1)]
+    gradients = unpack(jet(phi, theta) @ phi(sample), phi.q)[1]
+    singular = np.linalg.svd(gradients.T, compute_uv=False)
+    ranks = np.sort((singular > 1e-6 * singular[:, :1]).sum(axis=1))
+    return phi.q - int(ranks[len(ranks) // 2])
+
+
+def exact_model(points: ArrayLike, degree: int) -> Variety | None:
+    """The most powerful unfalsified model: every equation up to the degree that the points obey.
+
+    Returns None if there is no such equation. The points must be exact to about 13 digits;
+    for rounded or noisy ones use `fit`.
+
+    Examples
+    --------
+    >>> exact_model([[-2, 4], [-1, 1], [0, 0], [1, 1], [3, 9], [4, 16]], degree=2)
+    A curve in the plane, of degree 2
+      x**2 - y = 0
+    """
+    frame, w = normalize(as_points(points))
+    phi = monomials(len(w), as_degree(degree))
+    theta = null_space(phi, compress(phi, w), frame)
+    return Variety(phi, theta, frame, dimension_along(phi, theta, w)) if theta.size else None
