@@ -1,5 +1,55 @@
 # %% [markdown]
 # # 2d · Drawing
+#
+# An equation says whether a point is on a curve, but not where the points are. How do we draw it?
+# The usual answer is to evaluate $R$ on a grid and ask for the contour at level zero.
+
+# %%
+import ipywidgets
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.collections import PolyCollection
+from sympy.abc import x, y, z
+
+from varietyfit.variety import Variety, named_curve
+
+rose, folium = named_curve("rose"), named_curve("folium")
+awkward = {
+    "the rose": (rose, [-0.9, 0.9, -0.9, 0.9]),
+    "a node, close up": (folium, [-0.3, 0.3, -0.3, 0.3]),
+    "a cusp": (Variety.from_equations(y**2 - x**3 / 9), [-0.5, 1.5, -1, 1]),
+    "an isolated point": (Variety.from_equations(y**2 - x**2 * (x - 1)), [-1, 2, -1.5, 1.5]),
+}
+_, axes = plt.subplots(1, 4, figsize=(9.5, 2.7), dpi=90, layout="constrained")
+for ax, (title, (curve, box)) in zip(axes, awkward.items()):
+    X, Y = np.meshgrid(np.linspace(*box[:2], 40), np.linspace(*box[2:], 40))
+    values = curve(np.c_[X.ravel(), Y.ravel()]).reshape(X.shape)
+    contour = ax.contour(X, Y, values, levels=[0], colors="#c8372d")
+    ax.plot(0, 0, "+", color="black")
+    ax.set(title=title, xlabel="x", ylabel="y", aspect="equal")
+    assert not curve([0, 0]).any() and np.hypot(*contour.get_paths()[0].vertices.T).min() > 0.005
+plt.show()
+
+# %% [markdown]
+# The origin, marked +, is on all four curves, and the contour misses it every time. The rose has a
+# hole, the node has come apart, the cusp is cut short, and the isolated point is not there at all.
+# A contour sees only changes of sign between grid points. A finer grid shrinks the first three
+# faults and never mends the fourth, and for a curve in space there is no sign to look at.
+#
+# The paper draws by contouring, and takes its sample points from the contour's vertices. The
+# methods of this chapter are ours.
+#
+# **Goals.** Trace plane curves and space curves whole, singular points included. Sample them by arc
+# length. Draw surfaces, and models with their data.
+#
+# **Prerequisites.** Taylor coefficients ([2b](2b_framework_polynomials.ipynb)); varieties and
+# `settle` ([2c](2c_framework_varieties.ipynb)). Later chapters only *use* `draw` and
+# `sample_curve`, so a first reading can follow the pictures and pass over the code.
+#
+# ## One look for the book
+#
+# Cells that begin with `# export` are the library's source: after you edit one, saving, `make
+# notebooks` and a kernel restart carry the edit into later chapters ([8](8_programs.ipynb)).
 
 # %%
 # export to varietyfit.plotting
@@ -7,7 +57,6 @@
 
 from collections.abc import Sequence
 from itertools import product
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,6 +71,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Indices = NDArray[np.intp]
+
+# %% [markdown]
+# The style is something that a notebook asks for. No other function here touches Matplotlib's
+# settings.
 
 # %%
 # export to varietyfit.plotting
@@ -51,6 +104,59 @@ def use_book_style() -> None:
     import matplotlib
 
     matplotlib.rcParams.update(BOOK_STYLE)
+
+
+# %%
+use_book_style()
+
+# %% [markdown]
+# ## A box
+#
+# Many curves are unbounded, so we draw the part inside a box, and we measure in units in which the
+# box reaches 1 each way from its middle. A small distance then means "too small to see", whatever
+# the data's units.
+
+
+# %%
+# export to varietyfit.plotting
+def require_drawable(q: int) -> None:
+    """Raise unless there are two or three variables."""
+    if q not in (2, 3):
+        raise FitError(
+            f"Only models in 2 or 3 variables can be drawn, and this one has {q}: "
+            "plot the distances, or chosen columns of the points and their projections."
+        )
+
+
+def as_box(box: ArrayLike, q: int) -> Array:
+    """Check [xmin, xmax, ymin, ymax(, zmin, zmax)] and return one row for each axis."""
+    require_drawable(q)
+    limits = as_real(box, "the box").ravel()
+    if len(limits) != 2 * q or not np.isfinite(limits).all() or (limits[::2] >= limits[1::2]).any():
+        form = ", ".join(f"{axis}min, {axis}max" for axis in "xyz"[:q])
+        raise FitError(f"Give the box as [{form}], finite and with each min below its max.")
+    return limits.reshape(q, 2)
+
+
+# %% [markdown]
+# One kind of model needs an allowance. Three *fitted* equations for a curve in space disagree
+# slightly, and strictly they have only a few points in common. We then draw the curve on which the
+# two steepest combinations of them vanish, and let the third miss it by about as much as it
+# typically does.
+
+
+# %%
+# export to varietyfit.plotting
+def disagreement(variety: Variety) -> float:
+    """How far, in the frame, the surplus equations of a fitted curve may miss that curve."""
+    phi, theta = variety.phi, variety.coefficients
+    if variety.known_dim != 1 or theta.shape[1] < phi.q:
+        return 0.0
+    w, arrived = settle(phi, theta, np.random.default_rng(0).uniform(-1, 1, (phi.q, 64)), phi.q - 1)
+    slopes = np.linalg.norm((phi.derivatives @ theta).mT @ phi(w), axis=(0, 1))
+    misses = np.linalg.norm(theta.T @ phi(w), axis=0) / (slopes + 1e-200)
+    typical = np.quantile(misses[arrived], 0.3) if arrived.any() else 0
+    return min(50 * float(typical), 0.1) if typical > 1e-14 else 0.0
 
 
 # %%
@@ -86,35 +192,21 @@ class View:
         return np.asarray(np.abs(v - self.middle).max(axis=0) - 1)
 
 
-def disagreement(variety: Variety) -> float:
-    """How far, in the frame, the surplus equations of a fitted curve may miss that curve."""
-    phi, theta = variety.phi, variety.coefficients
-    if variety.known_dim != 1 or theta.shape[1] < phi.q:
-        return 0.0
-    w, arrived = settle(phi, theta, np.random.default_rng(0).uniform(-1, 1, (phi.q, 64)), phi.q - 1)
-    slopes = np.linalg.norm((phi.derivatives @ theta).mT @ phi(w), axis=(0, 1))
-    misses = np.linalg.norm(theta.T @ phi(w), axis=0) / (slopes + 1e-200)
-    typical = np.quantile(misses[arrived], 0.3) if arrived.any() else 0
-    return min(50 * float(typical), 0.1) if typical > 1e-14 else 0.0
-
-
-def as_box(box: ArrayLike, q: int) -> Array:
-    """Check [xmin, xmax, ymin, ymax(, zmin, zmax)] and return one row for each axis."""
-    require_drawable(q)
-    limits = as_real(box, "the box").ravel()
-    if len(limits) != 2 * q or not np.isfinite(limits).all() or (limits[::2] >= limits[1::2]).any():
-        form = ", ".join(f"{axis}min, {axis}max" for axis in "xyz"[:q])
-        raise FitError(f"Give the box as [{form}], finite and with each min below its max.")
-    return limits.reshape(q, 2)
-
-
-def require_drawable(q: int) -> None:
-    """Raise unless there are two or three variables."""
-    if q not in (2, 3):
-        raise FitError(
-            f"Only models in 2 or 3 variables can be drawn, and this one has {q}: "
-            "plot the distances, or chosen columns of the points and their projections."
-        )
+# %% [markdown]
+# ## Step 1: find the cells that matter
+#
+# Take a square cell of radius $r$ around $v$, and expand $R$ there:
+#
+# $$R(v + r\delta) = t_0 + \sum_{a \ne 0} t_a \delta^a, \qquad |\delta_j| \le 1 .$$
+#
+# Two tests can be read off the coefficients.
+#
+# - If $|t_0| > \sum_{a \ne 0} |t_a|$, the rest cannot cancel the constant: the cell is **empty**.
+#   That is a proof, so no piece of the curve is lost, however small.
+# - If the terms of degree two and more can change the gradient by only a fraction of its length,
+#   $R$ is nearly linear: the cell is **simple**, and holds one nearly straight arc at most.
+#
+# In space we apply both to each equation, after recombining them as `settle` does.
 
 
 # %%
@@ -141,6 +233,15 @@ def examine(view: View, table: Array, v: Array, radius: float) -> tuple[Mask, Ma
     return possible, (bending < 0.4 * steepness).all(axis=0) & (len(terms) == phi.q - 1)
 
 
+# %% [markdown]
+# We discard the empty cells, keep the simple ones once they are small, and split the others. Around
+# a singular point no cell is ever simple, so we stop when the cells are minute or too many, and
+# call those that remain **rough**. The first cell overlaps the box, a little off centre, so that
+# lines such as $x = 0$ do not run along cell walls.
+
+
+# %%
+# export to varietyfit.plotting
 def subdivide(view: View) -> tuple[Array, Array, Mask]:
     """Cells that cover the curve: their centres, their radii, and which of them are simple."""
     table = np.stack([taylor(view.phi, column) for column in view.theta.T])
@@ -157,6 +258,31 @@ def subdivide(view: View) -> tuple[Array, Array, Mask]:
         v = v[:, possible & ~done]
     centers, radii, simple = (np.concatenate(part, axis=-1) for part in zip(*leaves, strict=True))
     return centers, radii, simple
+
+
+# %%
+view = View(rose, [-1, 1, -1, 1])
+centers, radii, simple = subdivide(view)
+squares = centers.T[:, None] + radii[:, None, None] * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+
+_, axes = plt.subplots(1, 2, figsize=(7.5, 3.7))
+for ax, half in zip(axes, (1, 0.08)):
+    ax.add_collection(PolyCollection(squares[simple], facecolor="#dde8f5", edgecolor=BLUE, lw=0.3))
+    ax.add_collection(PolyCollection(squares[~simple], color=RED))
+    ax.set(xlim=(-half, half), ylim=(-half, half), xlabel="x", ylabel="y", aspect="equal")
+axes[0].set_title("simple cells (outlined) and rough cells (solid)")
+axes[1].set_title("the centre, enlarged")
+plt.show()
+assert np.abs(centers[:, ~simple]).max() < 0.06 and radii.max() > 50 * radii.min()
+
+# %% [markdown]
+# The cells shrink where two petals approach each other, just enough to keep them apart. Rough cells
+# remain only at the centre, where the petals are closer together than any screen could show.
+#
+# ## Step 2: join the dots
+#
+# Settling each cell's centre onto the curve gives a vertex. In a simple cell no other branch is
+# near, so the vertex's neighbours are the nearest vertices ahead and behind along the tangent.
 
 
 # %%
@@ -180,6 +306,15 @@ def link_arcs(v: Array, tangents: Array, radii: Array, simple: Mask) -> Indices:
     return np.concatenate(edges)
 
 
+# %% [markdown]
+# Rough vertices come in clusters, or *knots*. We replace each knot by one **hub**, its vertex with
+# the weakest gradient, which is our best estimate of the singular point. Every arc that enters the
+# knot ends at the hub. That closes nodes and sharpens cusps; and a hub that no arc enters is an
+# isolated point.
+
+
+# %%
+# export to varietyfit.plotting
 def tie_knots(v: Array, reach: float, attached: Mask) -> tuple[Indices, Indices]:
     """For the other vertices, most singular first: the hub that stands for each, and links."""
     _, first, bin_of = np.unique(v // (reach / 8), axis=1, return_index=True, return_inverse=True)
@@ -222,6 +357,15 @@ def skeleton(view: View) -> tuple[Array, Indices, Indices]:
     return v, edges[edges[:, 0] != edges[:, 1]], np.unique(hub)
 
 
+# %% [markdown]
+# ## Step 3: smooth, trim and walk
+#
+# The graph has the right shape. We halve its edges where the curve bends away from them, trim it to
+# the box, and walk along it to make polylines, so that dashes run evenly.
+
+
+# %%
+# export to varietyfit.plotting
 def refine(view: View, v: Array, edges: Indices) -> tuple[Array, Indices]:
     """Halve every edge whose midpoint is visibly off the curve, a few times over."""
     finished = []
@@ -238,8 +382,6 @@ def refine(view: View, v: Array, edges: Indices) -> tuple[Array, Indices]:
     return v, np.concatenate([*finished, edges])
 
 
-# %%
-# export to varietyfit.plotting
 def clip(view: View, v: Array, edges: Indices) -> tuple[Array, Indices]:
     """Drop the edges outside the box, and end those that leave it on its wall."""
     beyond = view.outside(v) > 1e-9
@@ -256,6 +398,8 @@ def clip(view: View, v: Array, edges: Indices) -> tuple[Array, Indices]:
     return np.hstack([v, end]), edges
 
 
+# %%
+# export to varietyfit.plotting
 def chains(edges: Indices) -> list[list[int]]:
     """Cut a graph into paths that run between its ends and junctions, and into closed loops."""
     neighbours: dict[int, list[int]] = {}
@@ -274,8 +418,6 @@ def chains(edges: Indices) -> list[list[int]]:
     return paths
 
 
-# %%
-# export to varietyfit.plotting
 def polylines(view: View) -> list[Array]:
     """The curve inside the box, as runs of columns in the view's coordinates."""
     v, edges, vertices = skeleton(view)
@@ -285,20 +427,22 @@ def polylines(view: View) -> list[Array]:
     return [v[:, path] for path in [*chains(edges), *lone[:, None]]]
 
 
-def curve_view(variety: Variety, box: ArrayLike) -> View:
-    """The view of a variety that must not be a surface."""
-    view = View(variety, box)
-    if is_surface(variety):
-        raise FitError("This variety is a surface, not a curve: use draw or surface_mesh.")
-    return view
-
-
+# %%
+# export to varietyfit.plotting
 def is_surface(variety: Variety) -> bool:
     """Is this a surface in space? An empty variety is not."""
     try:
         return variety.q == 3 and variety.dim == 2
     except FitError:
         return False
+
+
+def curve_view(variety: Variety, box: ArrayLike) -> View:
+    """The view of a variety that must not be a surface."""
+    view = View(variety, box)
+    if is_surface(variety):
+        raise FitError("This variety is a surface, not a curve: use draw to see it.")
+    return view
 
 
 def trace(variety: Variety, box: ArrayLike) -> list[Array]:
@@ -313,7 +457,7 @@ def trace(variety: Variety, box: ArrayLike) -> list[Array]:
     Returns
     -------
     list of ndarray, (k, q)
-        Points on the curve, in order. A polyline ends at the box or at a singular point; a
+        Points on the curve, in order. A polyline ends at the box or where branches meet; a
         closed one repeats its first point; an isolated real point is a polyline of one point.
 
     Examples
@@ -326,49 +470,27 @@ def trace(variety: Variety, box: ArrayLike) -> list[Array]:
     return [view.leave(line) for line in polylines(view)]
 
 
+# %% [markdown]
+# The rose is $r = \sin 2t$ in polar coordinates, which gives an independent check on the length.
+
+
 # %%
-# export to varietyfit.plotting
-def sample_curve(
-    variety: Variety,
-    box: ArrayLike,
-    count: int,
-    *,
-    sigma: float = 0,
-    rng: int | np.random.Generator | None = 0,
-    even: bool = False,
-) -> Array:
-    """Points (count, q) on the part of a curve inside a box, uniform by arc length.
-
-    They are random, or equally spaced if `even`. Gaussian noise of standard deviation `sigma`
-    is then added to each coordinate. One `rng` seed gives the same true points for every sigma.
-
-    Examples
-    --------
-    >>> from varietyfit import named_curve
-    >>> x, y = sample_curve(named_curve("parabola"), [-1, 1, 0, 3], 5).T
-    >>> np.allclose(y, x**2 + 1)
-    True
-    """
-    if not isinstance(count, Integral) or count < 1:
-        raise FitError(f"The count must be a whole number, 1 or more, not {count!r}.")
-    if not isinstance(sigma, Real) or not 0 <= sigma < np.inf:
-        raise FitError(f"sigma must be one finite number, 0 or more, not {sigma!r}.")
-    view, rng = curve_view(variety, box), np.random.default_rng(rng)
-    shares = (np.arange(count) + 0.5) / count if even else rng.random(count)
-    return view.leave(along(view, shares)) + sigma * rng.standard_normal((count, view.q))
+def length(lines):
+    return sum(np.linalg.norm(np.diff(line, axis=0), axis=1).sum() for line in lines)
 
 
-def along(view: View, shares: Array) -> Array:
-    """The columns on the curve that lie at these shares of its whole length."""
-    lines = [line for line in polylines(view) if line.shape[1] > 1]
-    if not lines:
-        raise FitError("No arc of the curve lies inside the box: move or enlarge the box.")
-    starts = np.hstack([line[:, :-1] for line in lines])
-    chords = np.hstack([np.diff(line) for line in lines])
-    lengths = np.r_[0, np.linalg.norm(chords * view.half, axis=0).cumsum()]
-    part, edge = np.modf(np.interp(shares * lengths[-1], lengths, np.arange(len(lengths))))
-    edge = edge.astype(int)
-    return view.settle(starts[:, edge] + part * chords[:, edge])[0]
+petals = trace(rose, [-1, 1, -1, 1])
+exact, _ = scipy.integrate.quad(lambda t: np.hypot(np.sin(2 * t), 2 * np.cos(2 * t)), 0, 2 * np.pi)
+print(f"{len(petals)} petals, of length {length(petals):.2f}; by quadrature {exact:.2f}")
+assert abs(length(petals) / exact - 1) < 2e-4
+assert all(np.abs(petal[[0, -1]]).max() < 1e-3 for petal in petals)
+
+# %% [markdown]
+# ## Surfaces
+#
+# A surface that has two sides can be found by signs after all. In a **surface net**, each grid edge
+# along which $R$ changes sign gives one quadrilateral, whose corners lie in the four cells round
+# that edge. A cell's vertex is the mean of the crossings on its edges.
 
 
 # %%
@@ -389,6 +511,14 @@ def surface_net(grid: Array, values: Array) -> tuple[Array, Indices]:
     return np.array(sums) / np.bincount(quads), quads.reshape(-1, 4)
 
 
+# %% [markdown]
+# We settle the vertices onto the surface, and shade each face by the gradient, which is smoother
+# than the faces' own normals. This has the limits of a contour: it misses features thinner than a
+# cell, and any curves or points that the variety has besides its surface.
+
+
+# %%
+# export to varietyfit.plotting
 def surface_mesh(view: View, cells: int = 44) -> tuple[Array, Indices]:
     """Vertices on the surface, as columns in the view's coordinates, and quadrilaterals."""
     ticks = np.r_[-1, np.linspace(-1, 1, cells + 1), 1]  # cells of no width give a clean rim
@@ -405,6 +535,8 @@ def surface_mesh(view: View, cells: int = 44) -> tuple[Array, Indices]:
     return v, quads
 
 
+# %%
+# export to varietyfit.plotting
 def draw_surface(view: View, ax: Any, color: Any = BLUE, alpha: float = 0.55, **style: Any) -> None:
     """Add the mesh to 3-D axes, lit on both sides by the surface's true normals."""
     from matplotlib.colors import to_rgb
@@ -420,6 +552,14 @@ def draw_surface(view: View, ax: Any, color: Any = BLUE, alpha: float = 0.55, **
     if len(quads):
         ax.add_collection(mesh, autolim=False)
     ax.plot([], [], [], "s", color=color, alpha=alpha, markersize=9, label=label)
+
+
+# %% [markdown]
+# ## Drawing
+#
+# `draw` picks the method. All of a curve's polylines go into one Matplotlib line, separated by NaN,
+# so that they share a colour and a legend entry. The axes get equal scales unless the box is very
+# long and thin.
 
 
 # %%
@@ -455,6 +595,8 @@ def show_box(ax: Any, limits: Array, names: Sequence[object]) -> None:
             axis.set_pane_color((0, 0, 0, 0.02))
 
 
+# %%
+# export to varietyfit.plotting
 def draw(variety: Variety, box: ArrayLike, ax: "Axes | None" = None, **style: Any) -> "Axes":
     """Draw the part of a plane curve, space curve or surface inside a box.
 
@@ -484,10 +626,98 @@ def draw(variety: Variety, box: ArrayLike, ax: "Axes | None" = None, **style: An
         joined = np.vstack([gap, *(part for line in lines for part in (line, gap))])
         (curve,) = axes.plot(*joined.T, **style)
         if dots := [line[0] for line in lines if len(line) == 1]:
-            look = {"color": curve.get_color(), "alpha": curve.get_alpha(), "zorder": curve.zorder}
+            look: dict[str, Any] = {"color": curve.get_color(), "alpha": curve.get_alpha()}
             axes.plot(*np.transpose(dots), "o", markersize=3 * curve.get_linewidth(), **look)
     show_box(axes, view.limits, variety.variables)
     return axes
+
+
+# %%
+_, axes = plt.subplots(1, 4, figsize=(9.5, 2.7))
+for ax, (title, (curve, box)) in zip(axes, awkward.items()):
+    draw(curve, box, ax).set_title(title)
+    assert np.hypot(*np.vstack(trace(curve, box)).T).min() < 1e-3
+plt.show()
+
+# %% [markdown]
+# These are the four curves of the opening picture, and each now reaches the origin. The same code
+# works in space.
+
+# %%
+sphere = x**2 + y**2 + z**2 - 4
+viviani = Variety.from_equations([sphere, (x - 1) ** 2 + y**2 - 1])
+cubic = Variety.from_equations([y - x**2, z - x * y, x * z - y**2])
+torus = Variety.from_equations((x**2 + y**2 + z**2 + 4 - 0.5) ** 2 - 16 * (x**2 + y**2))
+
+_, axes = plt.subplots(1, 3, figsize=(9.5, 3.3), subplot_kw={"projection": "3d"})
+draw(Variety.from_equations(sphere), [-2.1, 2.1] * 3, axes[0], color=GREY, alpha=0.2)
+draw(viviani, [-2.1, 2.1] * 3, axes[0], color=RED).set_title("Viviani's curve, on its sphere")
+axes[0].view_init(20, -25)
+draw(cubic, [-1, 1] * 3, axes[1]).set_title("the twisted cubic")
+draw(torus, [-3, 3, -3, 3, -1.2, 1.2], axes[2], alpha=1).set_title("a torus")
+plt.show()
+assert len(trace(viviani, [-2.1, 2.1] * 3)) == 2 and len(trace(cubic, [-1, 1] * 3)) == 1
+
+# %% [markdown]
+# Viviani's curve is a figure of eight, traced as two loops that meet at its node. The twisted cubic
+# is one arc, although one of its three equations is redundant.
+#
+# ## Sampling by arc length
+#
+# Simulations need points on a curve. A contour's vertices bunch wherever the curve passes near grid
+# points, so they depend on the grid. We choose positions by arc length along the polylines, and
+# settle them onto the curve.
+
+
+# %%
+# export to varietyfit.plotting
+def along(view: View, shares: Array) -> Array:
+    """The columns on the curve that lie at these shares of its whole length."""
+    lines = [line for line in polylines(view) if line.shape[1] > 1]
+    if not lines:
+        raise FitError("No arc of the curve lies inside the box: move or enlarge the box.")
+    starts = np.hstack([line[:, :-1] for line in lines])
+    chords = np.hstack([np.diff(line) for line in lines])
+    lengths = np.r_[0, np.linalg.norm(chords * view.half, axis=0).cumsum()]
+    part, edge = np.modf(np.interp(shares * lengths[-1], lengths, np.arange(len(lengths))))
+    edge = edge.astype(int)
+    return view.settle(starts[:, edge] + part * chords[:, edge])[0]
+
+
+# %%
+# export to varietyfit.plotting
+def sample_curve(
+    variety: Variety,
+    box: ArrayLike,
+    count: int,
+    *,
+    sigma: float = 0,
+    rng: int | np.random.Generator | None = 0,
+    even: bool = False,
+) -> Array:
+    """Points (count, q) on the part of a curve inside a box, uniform by arc length.
+
+    They are random, or equally spaced if `even`. Gaussian noise of standard deviation `sigma`
+    is then added to each coordinate. One `rng` seed gives the same true points for every sigma.
+
+    Examples
+    --------
+    >>> from varietyfit import named_curve
+    >>> x, y = sample_curve(named_curve("parabola"), [-1, 1, 0, 3], 5).T
+    >>> np.allclose(y, x**2 + 1)
+    True
+    """
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise FitError(f"The count must be a whole number, 1 or more, not {count!r}.")
+    if not isinstance(sigma, int | float | np.integer | np.floating) or not 0 <= sigma < np.inf:
+        raise FitError(f"sigma must be one finite number, 0 or more, not {sigma!r}.")
+    view, rng = curve_view(variety, box), np.random.default_rng(rng)
+    shares = (np.arange(count) + 0.5) / count if even else rng.random(count)
+    return view.leave(along(view, shares)) + sigma * rng.standard_normal((count, view.q))
+
+
+# %% [markdown]
+# Last comes the picture that every fit will want: data and model together.
 
 
 # %%
@@ -572,3 +802,78 @@ def plot_model(
     draw(variety, box_around(array), axes, color=BLUE, label="model")
     axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, borderaxespad=0)
     return axes
+
+
+# %%
+def show_sample(count=60, sigma=0.02, even=False):
+    points = sample_curve(rose, [-1, 1, -1, 1], count, sigma=sigma, even=even)
+    plot_model(rose, points)
+    plt.show()
+
+
+show_sample()
+assert np.abs(rose(sample_curve(rose, [-1, 1, -1, 1], 60))).max() < 1e-12
+
+# %% [markdown]
+# Random positions leave gaps and clumps, even though they are uniform along the curve. With a
+# running kernel, see how much noise it takes before you could no longer guess the rose from its
+# points.
+
+# %% tags=["nbval-ignore-output", "remove-output"]
+_ = ipywidgets.interact(show_sample, count=(10, 300, 10), sigma=(0.0, 0.15, 0.01))
+
+# %% [markdown]
+# ## Summary
+#
+# - A contour sees only changes of sign, so it damages singular points and misses isolated ones.
+# - `trace` discards only cells that are provably empty, follows the curve through the simple ones,
+#   and ties the rest into hubs. Branches closer together than about a thousandth of the box may
+#   merge.
+# - `sample_curve` gives points by arc length. `draw` and `plot_model` show curves and surfaces, and
+#   `use_book_style` sets the book's look.
+#
+# ## Exercises
+#
+# **1.** *(pencil)* What does a contour at level zero show for $(x^2 + y^2 - 1)^2$? Which of the
+# cells along that circle are simple?
+#
+# <details><summary>Solution</summary>
+#
+# Nothing, since the polynomial is never negative. No cell that meets the circle is simple, because
+# the gradient vanishes all along it. The circle is one long knot, which `tie_knots` turns into a
+# row of hubs.
+#
+# </details>
+#
+# **2.** *(pencil)* Apply the test for an empty cell to $R = x^2 + y^2 - 1$ around $(2, 0)$. Up to
+# what radius does it succeed, and up to what radius is the cell really empty?
+#
+# <details><summary>Solution</summary>
+#
+# The expansion is $3 + 4r\delta_1 + r^2\delta_1^2 + r^2\delta_2^2$. The test needs $4r + 2r^2 < 3$,
+# or $r < 0.58$. The cell is empty for $r < 1$. The test is cautious, but its error is of order
+# $r^2$ and soon vanishes as cells are split.
+#
+# </details>
+#
+# **3.** *(computer)* Trace $y^2 = x^2(x - 1) + c$ for $c = -10^{-4}$, $0$ and $10^{-4}$. What
+# becomes of the isolated point?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+family = [Variety.from_equations(y**2 - x**2 * (x - 1) - c) for c in (-1e-4, 0, 1e-4)]
+gone, point, oval = (trace(curve, [-0.5, 0.5, -0.5, 0.5]) for curve in family)
+assert gone == [] and point[0].shape == (1, 2)
+assert np.isclose(length(oval), 2 * np.pi * 0.01, rtol=0.01)  # nearly x² + y² = c
+
+# %% [markdown]
+# **4.** *(computer)* Take 2,000 evenly spaced points on the ellipse $x^2/25 + y^2 = 1$. What share
+# has $|x| > 4$? Compare with equal steps of $t$ in $(5\cos t, \sin t)$.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+ellipse = Variety.from_equations(x**2 / 25 + y**2 - 1)
+by_length = np.mean(np.abs(sample_curve(ellipse, [-6, 6, -2, 2], 2000, even=True)[:, 0]) > 4)
+by_angle = 2 * np.arccos(4 / 5) / np.pi
+print(f"{by_length:.2f} by arc length, {by_angle:.2f} by angle")
+assert by_length < 0.25 < 0.4 < by_angle  # equal angles crowd the ends

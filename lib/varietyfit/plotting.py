@@ -3,7 +3,6 @@
 
 from collections.abc import Sequence
 from itertools import product
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,6 +46,37 @@ def use_book_style() -> None:
     matplotlib.rcParams.update(BOOK_STYLE)
 
 
+def require_drawable(q: int) -> None:
+    """Raise unless there are two or three variables."""
+    if q not in (2, 3):
+        raise FitError(
+            f"Only models in 2 or 3 variables can be drawn, and this one has {q}: "
+            "plot the distances, or chosen columns of the points and their projections."
+        )
+
+
+def as_box(box: ArrayLike, q: int) -> Array:
+    """Check [xmin, xmax, ymin, ymax(, zmin, zmax)] and return one row for each axis."""
+    require_drawable(q)
+    limits = as_real(box, "the box").ravel()
+    if len(limits) != 2 * q or not np.isfinite(limits).all() or (limits[::2] >= limits[1::2]).any():
+        form = ", ".join(f"{axis}min, {axis}max" for axis in "xyz"[:q])
+        raise FitError(f"Give the box as [{form}], finite and with each min below its max.")
+    return limits.reshape(q, 2)
+
+
+def disagreement(variety: Variety) -> float:
+    """How far, in the frame, the surplus equations of a fitted curve may miss that curve."""
+    phi, theta = variety.phi, variety.coefficients
+    if variety.known_dim != 1 or theta.shape[1] < phi.q:
+        return 0.0
+    w, arrived = settle(phi, theta, np.random.default_rng(0).uniform(-1, 1, (phi.q, 64)), phi.q - 1)
+    slopes = np.linalg.norm((phi.derivatives @ theta).mT @ phi(w), axis=(0, 1))
+    misses = np.linalg.norm(theta.T @ phi(w), axis=0) / (slopes + 1e-200)
+    typical = np.quantile(misses[arrived], 0.3) if arrived.any() else 0
+    return min(50 * float(typical), 0.1) if typical > 1e-14 else 0.0
+
+
 class View:
     """A variety seen through a box, in coordinates v in which the box is `middle` ± 1.
 
@@ -76,37 +106,6 @@ class View:
     def outside(self, v: Array) -> Array:
         """How far each column is beyond the box's nearest wall: negative inside."""
         return np.asarray(np.abs(v - self.middle).max(axis=0) - 1)
-
-
-def disagreement(variety: Variety) -> float:
-    """How far, in the frame, the surplus equations of a fitted curve may miss that curve."""
-    phi, theta = variety.phi, variety.coefficients
-    if variety.known_dim != 1 or theta.shape[1] < phi.q:
-        return 0.0
-    w, arrived = settle(phi, theta, np.random.default_rng(0).uniform(-1, 1, (phi.q, 64)), phi.q - 1)
-    slopes = np.linalg.norm((phi.derivatives @ theta).mT @ phi(w), axis=(0, 1))
-    misses = np.linalg.norm(theta.T @ phi(w), axis=0) / (slopes + 1e-200)
-    typical = np.quantile(misses[arrived], 0.3) if arrived.any() else 0
-    return min(50 * float(typical), 0.1) if typical > 1e-14 else 0.0
-
-
-def as_box(box: ArrayLike, q: int) -> Array:
-    """Check [xmin, xmax, ymin, ymax(, zmin, zmax)] and return one row for each axis."""
-    require_drawable(q)
-    limits = as_real(box, "the box").ravel()
-    if len(limits) != 2 * q or not np.isfinite(limits).all() or (limits[::2] >= limits[1::2]).any():
-        form = ", ".join(f"{axis}min, {axis}max" for axis in "xyz"[:q])
-        raise FitError(f"Give the box as [{form}], finite and with each min below its max.")
-    return limits.reshape(q, 2)
-
-
-def require_drawable(q: int) -> None:
-    """Raise unless there are two or three variables."""
-    if q not in (2, 3):
-        raise FitError(
-            f"Only models in 2 or 3 variables can be drawn, and this one has {q}: "
-            "plot the distances, or chosen columns of the points and their projections."
-        )
 
 
 def may_vanish(terms: Array, allowance: Array) -> Mask:
@@ -267,20 +266,20 @@ def polylines(view: View) -> list[Array]:
     return [v[:, path] for path in [*chains(edges), *lone[:, None]]]
 
 
-def curve_view(variety: Variety, box: ArrayLike) -> View:
-    """The view of a variety that must not be a surface."""
-    view = View(variety, box)
-    if is_surface(variety):
-        raise FitError("This variety is a surface, not a curve: use draw or surface_mesh.")
-    return view
-
-
 def is_surface(variety: Variety) -> bool:
     """Is this a surface in space? An empty variety is not."""
     try:
         return variety.q == 3 and variety.dim == 2
     except FitError:
         return False
+
+
+def curve_view(variety: Variety, box: ArrayLike) -> View:
+    """The view of a variety that must not be a surface."""
+    view = View(variety, box)
+    if is_surface(variety):
+        raise FitError("This variety is a surface, not a curve: use draw to see it.")
+    return view
 
 
 def trace(variety: Variety, box: ArrayLike) -> list[Array]:
@@ -295,7 +294,7 @@ def trace(variety: Variety, box: ArrayLike) -> list[Array]:
     Returns
     -------
     list of ndarray, (k, q)
-        Points on the curve, in order. A polyline ends at the box or at a singular point; a
+        Points on the curve, in order. A polyline ends at the box or where branches meet; a
         closed one repeats its first point; an isolated real point is a polyline of one point.
 
     Examples
@@ -306,49 +305,6 @@ def trace(variety: Variety, box: ArrayLike) -> list[Array]:
     """
     view = curve_view(variety, box)
     return [view.leave(line) for line in polylines(view)]
-
-
-def sample_curve(
-    variety: Variety,
-    box: ArrayLike,
-    count: int,
-    *,
-    sigma: float = 0,
-    rng: int | np.random.Generator | None = 0,
-    even: bool = False,
-) -> Array:
-    """Points (count, q) on the part of a curve inside a box, uniform by arc length.
-
-    They are random, or equally spaced if `even`. Gaussian noise of standard deviation `sigma`
-    is then added to each coordinate. One `rng` seed gives the same true points for every sigma.
-
-    Examples
-    --------
-    >>> from varietyfit import named_curve
-    >>> x, y = sample_curve(named_curve("parabola"), [-1, 1, 0, 3], 5).T
-    >>> np.allclose(y, x**2 + 1)
-    True
-    """
-    if not isinstance(count, Integral) or count < 1:
-        raise FitError(f"The count must be a whole number, 1 or more, not {count!r}.")
-    if not isinstance(sigma, Real) or not 0 <= sigma < np.inf:
-        raise FitError(f"sigma must be one finite number, 0 or more, not {sigma!r}.")
-    view, rng = curve_view(variety, box), np.random.default_rng(rng)
-    shares = (np.arange(count) + 0.5) / count if even else rng.random(count)
-    return view.leave(along(view, shares)) + sigma * rng.standard_normal((count, view.q))
-
-
-def along(view: View, shares: Array) -> Array:
-    """The columns on the curve that lie at these shares of its whole length."""
-    lines = [line for line in polylines(view) if line.shape[1] > 1]
-    if not lines:
-        raise FitError("No arc of the curve lies inside the box: move or enlarge the box.")
-    starts = np.hstack([line[:, :-1] for line in lines])
-    chords = np.hstack([np.diff(line) for line in lines])
-    lengths = np.r_[0, np.linalg.norm(chords * view.half, axis=0).cumsum()]
-    part, edge = np.modf(np.interp(shares * lengths[-1], lengths, np.arange(len(lengths))))
-    edge = edge.astype(int)
-    return view.settle(starts[:, edge] + part * chords[:, edge])[0]
 
 
 def surface_net(grid: Array, values: Array) -> tuple[Array, Indices]:
@@ -460,10 +416,53 @@ def draw(variety: Variety, box: ArrayLike, ax: "Axes | None" = None, **style: An
         joined = np.vstack([gap, *(part for line in lines for part in (line, gap))])
         (curve,) = axes.plot(*joined.T, **style)
         if dots := [line[0] for line in lines if len(line) == 1]:
-            look = {"color": curve.get_color(), "alpha": curve.get_alpha(), "zorder": curve.zorder}
+            look: dict[str, Any] = {"color": curve.get_color(), "alpha": curve.get_alpha()}
             axes.plot(*np.transpose(dots), "o", markersize=3 * curve.get_linewidth(), **look)
     show_box(axes, view.limits, variety.variables)
     return axes
+
+
+def along(view: View, shares: Array) -> Array:
+    """The columns on the curve that lie at these shares of its whole length."""
+    lines = [line for line in polylines(view) if line.shape[1] > 1]
+    if not lines:
+        raise FitError("No arc of the curve lies inside the box: move or enlarge the box.")
+    starts = np.hstack([line[:, :-1] for line in lines])
+    chords = np.hstack([np.diff(line) for line in lines])
+    lengths = np.r_[0, np.linalg.norm(chords * view.half, axis=0).cumsum()]
+    part, edge = np.modf(np.interp(shares * lengths[-1], lengths, np.arange(len(lengths))))
+    edge = edge.astype(int)
+    return view.settle(starts[:, edge] + part * chords[:, edge])[0]
+
+
+def sample_curve(
+    variety: Variety,
+    box: ArrayLike,
+    count: int,
+    *,
+    sigma: float = 0,
+    rng: int | np.random.Generator | None = 0,
+    even: bool = False,
+) -> Array:
+    """Points (count, q) on the part of a curve inside a box, uniform by arc length.
+
+    They are random, or equally spaced if `even`. Gaussian noise of standard deviation `sigma`
+    is then added to each coordinate. One `rng` seed gives the same true points for every sigma.
+
+    Examples
+    --------
+    >>> from varietyfit import named_curve
+    >>> x, y = sample_curve(named_curve("parabola"), [-1, 1, 0, 3], 5).T
+    >>> np.allclose(y, x**2 + 1)
+    True
+    """
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise FitError(f"The count must be a whole number, 1 or more, not {count!r}.")
+    if not isinstance(sigma, int | float | np.integer | np.floating) or not 0 <= sigma < np.inf:
+        raise FitError(f"sigma must be one finite number, 0 or more, not {sigma!r}.")
+    view, rng = curve_view(variety, box), np.random.default_rng(rng)
+    shares = (np.arange(count) + 0.5) / count if even else rng.random(count)
+    return view.leave(along(view, shares)) + sigma * rng.standard_normal((count, view.q))
 
 
 def box_around(points: ArrayLike, margin: float = 0.1) -> list[float]:

@@ -43,8 +43,8 @@ def as_real(values: ArrayLike, name: str) -> Array:
 
 
 def name_rows(bad: Mask) -> str:
-    """The first few marked rows, for an error message."""
-    rows = np.flatnonzero(bad)
+    """The first few rows that hold a mark, for an error message."""
+    rows = np.flatnonzero(bad.reshape(len(bad), -1).any(axis=1))
     more = f" and {len(rows) - 8} more" if len(rows) > 8 else ""
     return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:8]))}{more} (counting from 0)"
 
@@ -68,11 +68,11 @@ def as_points(points: ArrayLike, *, allow_nan: bool = False) -> Array:
             "as np.column_stack([x, y]) does."
         )
     if not np.isfinite(array).all():
-        if (infinite := np.isinf(array).any(axis=1)).any():
+        if (infinite := np.isinf(array)).any():
             raise FitError(f"Found infinite values in {name_rows(infinite)}: remove them.")
         if not allow_nan:
             raise FitError(
-                f"Found NaN in {name_rows(np.isnan(array).any(axis=1))}: remove them, "
+                f"Found NaN in {name_rows(np.isnan(array))}: remove them, "
                 'or fit with nan_policy="omit" or "impute".'
             )
     return array
