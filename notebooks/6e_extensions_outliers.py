@@ -1,0 +1,421 @@
+# %% [markdown]
+# # 6e · Outliers
+#
+# An edge detector finds the rim of a cup, and also the spoon, the saucer and the grain of the
+# table. Least squares believes every point. Can we find the curve without being told which points
+# belong to it, or even how close "close" is?
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+
+from varietyfit.algebraic import Cloud
+from varietyfit.geometric import ModelClass
+from varietyfit.nearest import distance
+from varietyfit.plotting import draw, plot_model, sample_curve, use_book_style
+from varietyfit.variety import Variety, named_curve
+
+use_book_style()
+
+
+def cluttered(curve, box, count, sigma, share, seed):
+    """Noisy points on a curve, followed by uniform clutter that makes up a share of the whole."""
+    rng, stray = np.random.default_rng(seed), round(share * count)
+    clean = sample_curve(curve, box, count - stray, sigma=sigma, rng=rng)
+    return np.vstack([clean, rng.uniform(box[::2], box[1::2], (stray, 2))])
+
+
+rim, box = Variety.from_theta([1, -1, 0, 2, 0, -4], 2, 2), [-3.5, 3.5, -2.5, 2.5]
+points, conics = cluttered(rim, box, 200, 0.03, 0.4, seed=0), ModelClass(2, 2, 1)
+cloud = Cloud.of(points)
+
+fig, ax = plt.subplots(figsize=(6.5, 3.6))
+ax.plot(*points.T, "ko", mfc="none", ms=3, label="data")
+draw(conics.geometric(cloud).variety, box, ax, color="C1", linestyle="-.", label="least squares")
+fig.legend(loc="outside right center")
+plt.show()
+
+# %% [markdown]
+# Your eye finds the ellipse at once, although 40% of the points are clutter. The geometric fit
+# does not, because a point ten times as far away counts a hundred times as much. The paper does not
+# treat outliers. We combine the random sampling of Fischler and Bolles (RANSAC, 1981) with a score
+# in the *a contrario* manner of Moisan and Stival (2004), which needs no threshold.
+#
+# **Goals.** Make hundreds of guesses in one array operation. Score a guess by how unlikely it is
+# to be an accident, and let the same score divide inliers from outliers. Know when this fails.
+#
+# **Prerequisites.** Taubin's fit ([4a](4a_algorithms_algebraic.ipynb)), model classes
+# ([4c](4c_algorithms_starts.ipynb)) and shapes ([6d](6d_extensions_shapes.ipynb)).
+#
+# ## Guess from a few points
+#
+# Five points determine a conic. If a share $\gamma$ of the points is good, five drawn at random
+# are all good with probability $\gamma^5$, about one time in thirteen here. In general, let the
+# allowed equations have $k$ coefficients and the model $c$ equations. Then $s = k - c$ points
+# leave a null space of dimension $c$, and one stacked QR factorisation finds it for all draws.
+#
+# The next cell is exported to the library: after editing such a cell, save, run `make notebooks`
+# and restart the kernel to carry the edit into later chapters ([8](8_programs.ipynb)).
+
+# %%
+# export to varietyfit.robust
+"""Fits that survive outliers: random guesses, scored by how unlikely they are to be accidents."""
+
+import numpy as np
+import scipy
+
+from varietyfit.algebraic import Cloud, taubin
+from varietyfit.geometric import ModelClass, coefficients_in
+from varietyfit.nearest import nearest
+from varietyfit.points import Array, FitError, Frame, Mask, chunks, normalize, require_points
+from varietyfit.polynomials import Monomials
+from varietyfit.projection import columns, dot, normal_basis, times
+from varietyfit.shapes import least_ratio_each
+from varietyfit.solver import Solution
+from varietyfit.variety import Variety
+
+
+def guesses(rows: Array, codim: int, count: int, rng: np.random.Generator) -> Array:
+    """Equations (count, k, codim) through random minimal sets of the points' rows, (N, k)."""
+    size = rows.shape[1] - codim
+    drawn = rng.random((count, len(rows))).argpartition(size - 1, axis=1)[:, :size]
+    return np.linalg.qr(rows[drawn].mT, mode="complete")[0][..., size:]
+
+
+# %% [markdown]
+# To judge a guess we need its distance from every point. The first-order distance $|R|/|\nabla R|$
+# is accurate for the near points, which are the ones that matter, and takes two matrix products
+# for all guesses together.
+
+
+# %%
+# export to varietyfit.robust
+def rough_squares(phi: Monomials, theta: Array, codim: int, cloud: Cloud) -> tuple[Array, Array]:
+    """First-order squared distances (S, N) to S varieties (S, n, p), and each point's 1/|∇R|²."""
+    powers, (count, _, p) = phi(cloud.w), theta.shape
+    values = (theta.mT.reshape(-1, phi.n) @ powers).reshape(count, p, -1)
+    slopes = (phi.derivatives @ theta[:, None]).transpose(0, 3, 1, 2).reshape(-1, phi.n) @ powers
+    with np.errstate(all="ignore"):
+        mix = normal_basis(slopes.reshape(count, p, phi.q, -1), cloud.root, codim)[1]
+        heights = times(mix, values)
+        return np.fmin(dot(heights, heights)[:, 0], 1e100), dot(mix, mix).sum(axis=(1, 2))
+
+
+# %% [markdown]
+# ## Could it be an accident?
+#
+# RANSAC counts the points within a threshold, which the user must supply. We ask another question.
+# Suppose that *all* the points were clutter, so that each residual is spread evenly over a width
+# $W$, the size of the cloud. Take the $h$ nearest points, with the sum of squares $S_h$. Since $s$
+# of them fixed the guess, $\nu = c(h - s)$ residuals are free, and the chance that they land in a
+# ball of radius $\sqrt{S_h}$ is its volume over $W^\nu$. We could have picked the $h$ points, and
+# the $s$ among them, in many ways. So the expected number of accidents this good is
+#
+# $$E_h = \binom{N}{h} \binom{h}{s} \frac{(\pi S_h / W^2)^{\nu/2}}{\Gamma(\nu/2 + 1)}.$$
+#
+# Call $-\log E_h$ the *surprise*. Its maximum over $h$ scores the guess, and the $h$ that attains
+# it says where the inliers end. Two safeguards: at least a quarter of the points must be inliers,
+# and a minority earns nothing by being more exact than a thousandth of the cloud's size. Otherwise
+# a dozen pixels that happen to lie exactly on one circle would beat the true outline.
+
+
+# %%
+# export to varietyfit.robust
+WIDTH = 2.0  # W, where half of the points lie within 1 of the middle
+
+
+def surprise(ordered: Array, size: int, codim: int, floor: float) -> Array:
+    """-log E for each number h of inliers, from rising squared distances (..., N)."""
+    count, log_gamma = ordered.shape[-1], scipy.special.gammaln
+    h = np.arange(1, count + 1)
+    free = np.maximum(h - size, 1)
+    ways = log_gamma(count + 1) - log_gamma(count - h + 1) - log_gamma(free + 1)
+    fixed = log_gamma(codim * free / 2 + 1) - ways + log_gamma(size + 1)
+    least = free * np.where(2 * free > count - size, floor, max(floor, 1e-3)) ** 2
+    ball = np.log(np.pi / WIDTH**2 * (ordered.cumsum(axis=-1) + least))
+    return np.asarray(
+        np.where((h > size) & (4 * h >= count), fixed, -np.inf) - codim * free / 2 * ball
+    )
+
+
+def judge(squares: Array, size: int, codim: int, floor: float) -> tuple[Array, Array]:
+    """For squared distances (S, N): each row's score, and the largest square of an inlier."""
+    ordered = np.sort(squares, axis=1)
+    scores = surprise(ordered, size, codim, floor)
+    best = np.arange(len(scores)), scores.argmax(axis=1)
+    return scores[best], ordered[best]
+
+
+def centered(cloud: Cloud) -> Cloud:
+    """The same points in a frame set by medians, which a few wild points cannot stretch."""
+    sample = cloud.sample(2000).w
+    middle = np.median(sample, axis=1)
+    radii = np.linalg.norm(sample - middle[:, None], axis=0)
+    scale = float(np.median(radii[radii > 0])) if radii.any() else 1.0
+    frame = Frame(cloud.frame.center + cloud.frame.scale * middle, cloud.frame.scale * scale)
+    return Cloud(frame, (cloud.w - middle[:, None]) / scale, cloud.root)
+
+
+# %%
+view, phi = centered(cloud), conics.phi
+theta = guesses(phi(view.w).T, 1, 200, np.random.default_rng(0))
+squares = rough_squares(phi, theta, 1, view)[0]
+curves = surprise(np.sort(squares), size=5, codim=1, floor=1e-9)
+winner = curves.max(axis=1).argmax()
+
+fig, ax = plt.subplots()
+h = np.arange(1, 201)
+ax.plot(h, curves[:60].T, color="0.75", linewidth=0.6)
+ax.plot([], [], color="0.75", linewidth=0.6, label="other guesses")
+ax.plot(h, curves[winner], "C0", label="best of 200 guesses")
+ax.axvline(120, color="k", linestyle=":", label="true number of inliers")
+ax.set(xlabel="$h$, the number of points kept", ylabel="surprise", ylim=(-150, 320))
+fig.legend(loc="outside upper center", ncols=3)
+plt.show()
+assert abs(curves[winner].argmax() + 1 - 120) < 15
+
+# %% [markdown]
+# The best guess stands far above the rest, and its peak is close to the true number of inliers.
+# Nobody told it the noise level.
+#
+# ## Improve the best guesses
+#
+# A curve through five noisy points is a poor curve even when all five are good. So the best few
+# guesses are refitted to their own inliers by Taubin's method, with each point weighted by
+# $1/|\nabla R|^2$, and judged again. Good ones gather more inliers at every round.
+
+
+# %%
+# export to varietyfit.robust
+def improve(
+    model: ModelClass, basis: Array, cloud: Cloud, theta: Array, floor: float
+) -> tuple[float, Array, float]:
+    """Refit guesses (S, n, c) to their inliers: the best score, its squares (N,) and its cut."""
+    phi, codim, size = model.phi, model.codim, basis.shape[1] - model.codim
+    powers = phi(cloud.w)
+    rows, slopes = basis.T @ powers, (phi.derivatives @ basis).mT @ powers
+    best = -np.inf, np.zeros(len(cloud)), 0.0
+    for _ in range(8):
+        squares, weights = rough_squares(phi, theta, codim, cloud)
+        scores, cuts = judge(squares, size, codim, floor)
+        if scores[k := scores.argmax()] > best[0]:
+            best = float(scores[k]), squares[k], float(cuts[k])
+        typical = np.median(weights, axis=1, keepdims=True)  # singular points must not dominate
+        weights = (np.fmin(weights / typical, 10) * (squares <= cuts[:, None]))[:, None]
+        below = sum((slope * weights) @ slope.T for slope in slopes)
+        vectors = least_ratio_each((rows * weights) @ rows.T, np.asarray(below))[1]
+        theta = basis @ vectors[..., :codim]
+    return best
+
+
+# %% [markdown]
+# How many guesses are enough? We go on until about twenty of them should have been free of
+# outliers, going by the share of points that lie close to the best curve so far. There is a limit,
+# since $\gamma^{-s}$ explodes with the degree. The search looks at a few hundred points only, so
+# its cost does not depend on $N$.
+
+
+# %%
+# export to varietyfit.robust
+MAX_GUESSES = 8192
+
+
+def consensus(model: ModelClass, cloud: Cloud, floor: float, rng: np.random.Generator) -> Mask:
+    """The inliers of the most surprising variety that random guesses lead to."""
+    phi, codim, basis = model.phi, model.codim, model.basis(cloud)
+    basis = np.eye(phi.n) if basis is None else np.linalg.qr(basis)[0]
+    rows, size = phi(cloud.w).T @ basis, basis.shape[1] - codim
+    limit = MAX_GUESSES * min(1, 20 / size) ** 3
+    everything = taubin(cloud, phi, basis)[1][None, :, :codim]  # right if there are no outliers
+    best, tried, batch = (-np.inf, np.zeros(len(cloud)), 0.0), 0, int(np.clip(limit, 16, 256))
+    while True:
+        theta = basis @ guesses(rows, codim, batch, rng)
+        scores = judge(rough_squares(phi, theta, codim, cloud)[0], size, codim, floor)[0]
+        leaders = np.concatenate([theta[np.argsort(-scores)[:8]], everything[: int(not tried)]])
+        found = improve(model, basis, cloud, leaders, floor)
+        best, tried = max(best, found, key=lambda result: result[0]), tried + batch
+        _, squares, cut = best
+        if tried * np.mean(squares <= min(cut, 0.15**2)) ** size > 20 or tried >= limit:
+            return squares <= max(cut, floor**2)
+        batch = min(tried, 4 * batch, 1024)
+
+
+# %% [markdown]
+# ## Finish with true distances
+#
+# The inliers go to the model's own geometric fit, so the result is a real cylinder or a bounded
+# curve even though the guesses were general polynomials. Then *all* the points are judged against
+# that fit, and we repeat until the inliers stop changing. Only points near the cut need an exact
+# projection.
+
+
+# %%
+# export to varietyfit.robust
+def inliers_of(variety: Variety, cloud: Cloud, size: int, floor: float) -> Mask:
+    """The points that belong to a fitted variety, by their true distances where it matters."""
+    phi, codim = variety.phi, variety.q - variety.dim
+    theta = coefficients_in(variety, cloud, phi)
+    parts = map(cloud.take, chunks(len(cloud), phi.n))
+    squares = np.hstack([rough_squares(phi, theta[None], codim, part)[0][0] for part in parts])
+    cut = judge(squares[None], size, codim, floor)[1][0]
+    if cut > floor**2:
+        near = cloud.take(close := squares <= 9 * cut)
+        u = nearest(phi, theta, codim, near.w, near.root, np.zeros(near.w.shape))
+        squares[close] = np.fmin(dot(u, u)[0], 1e100)
+        cut = judge(squares[None], size, codim, floor)[1][0]
+    return np.asarray(squares <= max(cut, floor**2))
+
+
+def subset(cloud: Cloud, which: Mask | np.ndarray) -> Cloud:
+    """Some of the points, in a frame of their own."""
+    inner, w = normalize(cloud.w[:, which].T)
+    outer = cloud.frame
+    frame = Frame(outer.center + outer.scale * inner.center, outer.scale * inner.scale)
+    return Cloud(frame, w, columns(cloud.root, which))
+
+
+# %%
+# export to varietyfit.robust
+def robust_fit(
+    model: ModelClass, cloud: Cloud, rng: int | np.random.Generator | None = 0
+) -> tuple[Solution, Mask]:
+    """The geometric fit to the points that belong to the model, and a mask (N,) of those points.
+
+    No threshold is needed. At least a quarter of the points must be inliers, and a model with
+    many coefficients needs most of them to be. The solution's cloud holds the inliers, in order,
+    in a frame of their own.
+
+    Examples
+    --------
+    >>> points = [[0, 1], [1, 3], [2, 5], [3, 0], [4, 9], [5, 11]]
+    >>> robust_fit(ModelClass.of(2, degree=1), Cloud.of(points))[1]
+    array([ True,  True,  True, False,  True,  True])
+    """
+    rng, view = np.random.default_rng(rng), centered(cloud)
+    basis = model.basis(view)
+    size = (model.phi.n if basis is None else basis.shape[1]) - model.codim
+    require_points(cloud.w.T, max(size, model.needed) + 2, f"a robust fit of {model.name}")
+    floor = 1e-9 + 100 * cloud.frame.roundoff * cloud.frame.scale / view.frame.scale
+    drawn = rng.choice(len(cloud), min(len(cloud), max(300, 12 * size)), replace=False)
+    if len(np.unique(cloud.w[:, drawn], axis=1).T) < len(drawn):  # a repeat confirms nothing
+        first = np.unique(cloud.w, axis=1, return_index=True)[1]
+        drawn = rng.permutation(first)[: len(drawn)]
+    inliers = np.zeros(len(cloud), dtype=bool)
+    inliers[drawn[consensus(model, view.take(drawn), floor, rng)]] = True
+    try:
+        solution = model.geometric(subset(cloud, inliers))
+        for _ in range(10):
+            revised = inliers_of(solution.variety, view, size, floor)
+            if np.count_nonzero(revised != inliers) <= len(cloud) // 2000:
+                break
+            inliers = revised
+            solution = model.geometric(subset(cloud, inliers), solution.variety)
+    except FitError as error:
+        raise FitError(f"With the outliers set aside: {error}") from None
+    return solution, inliers
+
+
+# %%
+folium, frame = named_curve("folium"), [-2, 2, -2, 2]
+leaf, cubics = cluttered(folium, frame, 200, 0.02, 0.25, seed=1), ModelClass(2, 3, 1)
+
+fig, axes = plt.subplots(1, 2, figsize=(8, 3.6), width_ratios=[1.4, 1])
+for ax, model, data, good in zip(axes, [conics, cubics], [points, leaf], [120, 150]):
+    solution, inliers = robust_fit(model, Cloud.of(data))
+    assert inliers[:good].mean() > 0.97 and inliers[good:].mean() < 0.2
+    plot_model(solution.variety, data, ax, inliers=inliers).legend().remove()
+fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+plt.show()
+
+# %% [markdown]
+# The ellipse of the first picture, and the folium with a quarter of clutter. A few stray points
+# count as inliers because they fell on the curve. No method could tell them apart, and they do
+# little harm.
+#
+# ## Where it breaks down
+#
+# Call a trial a success if the good points are at most 10% further from the robust fit than from
+# a fit to the good points alone.
+
+
+# %%
+def succeeds(model, curve, box, sigma, share, seed):
+    """Does the robust fit suit the good points nearly as well as their own fit does?"""
+    data = cluttered(curve, box, 200, sigma, share, seed)
+    clean = data[: 200 - round(share * 200)]
+    found = robust_fit(model, Cloud.of(data), seed)[0].variety
+    return np.linalg.norm(distance(found, clean)) < 1.1 * model.geometric(Cloud.of(clean)).misfit
+
+
+assert sum(succeeds(conics, rim, box, 0.03, 0.4, seed) for seed in range(10)) >= 9
+assert sum(succeeds(cubics, folium, frame, 0.02, 0.25, seed) for seed in range(10)) >= 9
+
+print("clutter   guesses for one clean draw, at degree 2, 3, 4, 6")
+for share in (0.1, 0.25, 0.4, 0.6):
+    print(f"{share:7.0%}", *(f"{(1 - share) ** -s:14,.0f}" for s in (5, 9, 14, 27)))
+
+# %% [markdown]
+# Both succeed at least nine times in ten. The table shows the limit of every method that draws
+# minimal sets: with a few thousand guesses, a conic survives 60% of clutter, a quartic about 40%,
+# and a sextic about 25% at the very best. There are two other limits. Clutter that has a structure
+# of its own, such as a second circle, competes as a model, and the more surprising one wins. And
+# where the data leave the curve free, as beyond the ends of an arc, it may bend to pick up a stray
+# point at no cost.
+#
+# ## Summary
+#
+# - Guess from minimal sets, all at once; refit the best guesses; finish with the geometric fit.
+# - Score a guess by how unlikely its nearest points would be in pure clutter. The best number of
+#   points to keep comes with the score, so there is no threshold.
+# - The search costs the same for any $N$, but grows exponentially with the number of coefficients.
+#
+# ## Exercises
+#
+# **1.** *(pencil)* How many guesses give a 99% chance of at least one clean draw, for a circle and
+# for a conic, when half the points are clutter?
+#
+# <details><summary>Solution</summary>
+#
+# We need $(1 - \gamma^s)^T \le 0.01$, so $T \ge \log 0.01 / \log(1 - 2^{-s})$: 35 guesses for
+# $s = 3$ and 146 for $s = 5$. Knowing the shape pays here too.
+#
+# </details>
+#
+# **2.** *(pencil)* For one equation and large $h$, with $S_h \approx h\sigma^2$, show that one more
+# point at the distance $r$ raises the surprise when
+# $r^2 < 2\sigma^2 \log\big(\frac{h}{N - h} \frac{W}{\sigma\sqrt{2\pi}}\big)$. What does that mean?
+#
+# <details><summary>Solution</summary>
+#
+# The binomials change $\log E$ by about $\log\frac{N - h}{h}$. By Stirling's formula the last
+# factor is about $(2\pi e S/\nu W^2)^{\nu/2}$, whose logarithm changes by
+# $\log(\sigma\sqrt{2\pi}/W) + r^2/2\sigma^2$. The sum is negative under the stated condition. It is
+# Bayes' rule: keep the point if $h$ times a Gaussian density exceeds $N - h$ times a uniform one.
+#
+# </details>
+#
+# **3.** *(computer)* What does robustness cost when there are no outliers? Count the points that
+# are dropped from 1,000 clean ones.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+inliers = robust_fit(conics, Cloud.of(cluttered(rim, box, 1000, 0.03, 0, seed=2)))[1]
+assert (~inliers).sum() <= 2
+
+# %% [markdown]
+# **4.** *(computer)* Put 120 noisy points on one circle and 80 on another. Find both, by fitting
+# the outliers of the first fit.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+from varietyfit.shapes import shape_class
+
+rng, circles = np.random.default_rng(0), shape_class("circle", 2)
+z = np.exp(2j * np.pi * rng.random(200)) * np.repeat([2, 1], [120, 80]) + np.repeat(
+    [0, 2], [120, 80]
+)
+left = np.c_[z.real, z.imag] + 0.02 * rng.standard_normal((200, 2))
+for radius in (2, 1):
+    solution, inliers = robust_fit(circles, Cloud.of(left))
+    assert abs(circles.shape(solution.variety, solution.cloud).radius - radius) < 0.02
+    left = left[~inliers]

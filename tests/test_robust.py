@@ -1,0 +1,120 @@
+"""Robust fits: clutter is set aside, clean points are kept, and no threshold is given."""
+
+import numpy as np
+import pytest
+from test_shapes import CASES, check, every_kind, make
+
+from varietyfit.algebraic import Cloud
+from varietyfit.geometric import ModelClass
+from varietyfit.nearest import distance
+from varietyfit.plotting import sample_curve
+from varietyfit.points import FitError
+from varietyfit.robust import robust_fit
+from varietyfit.shapes import difference, shape_class
+from varietyfit.variety import named_curve
+
+
+def with_clutter(clean, share, rng):
+    count = round(len(clean) * share / (1 - share))
+    low, high = clean.min(axis=0) - 0.5, clean.max(axis=0) + 0.5
+    return np.vstack([clean, rng.uniform(low, high, (count, clean.shape[1]))])
+
+
+def excess(model, clean, points):
+    """The clean points' misfit to the robust fit, relative to their own fit's."""
+    found = robust_fit(model, Cloud.of(points))[0].variety
+    return np.linalg.norm(distance(found, clean)) / model.geometric(Cloud.of(clean)).misfit
+
+
+def test_half_arc_with_a_clump():
+    case, model = CASES["half_arc_with_outliers"], shape_class("circle", 2)
+    solution, inliers = robust_fit(model, Cloud.of(case["points"]))
+    assert np.flatnonzero(~inliers).tolist() == case["expected"]["outliers"]
+    check(model.shape(solution.variety, solution.cloud), case["expected"])
+
+
+@every_kind
+def test_exact_inliers_far_from_the_origin(name, q):
+    rng, model = np.random.default_rng(0), shape_class(name, q)
+    clean, truth = make(name, q, 50, rng, offset=1e5)
+    solution, inliers = robust_fit(model, Cloud.of(with_clutter(clean, 0.3, rng)))
+    assert np.flatnonzero(inliers).tolist() == list(range(50))
+    assert np.abs(difference(model.shape(solution.variety, solution.cloud), truth)).max() < 1e-8
+
+
+@every_kind
+def test_noisy_shapes_with_clutter_with_a_wild_point_and_with_neither(name, q):
+    rng, model = np.random.default_rng(1), shape_class(name, q)
+    clean = make(name, q, 150, rng)[0] + 0.02 * rng.standard_normal((150, q))
+    assert excess(model, clean, with_clutter(clean, 0.35, rng)) < 1.1
+    assert excess(model, clean, np.vstack([clean, np.full(q, 1e9)])) < 1.02
+    assert robust_fit(model, Cloud.of(clean))[1].sum() >= 148
+
+
+@pytest.mark.parametrize(("curve", "share"), [("hyperbola", 0.4), ("folium", 0.25), ("eight", 0.2)])
+def test_general_curves(curve, share):
+    truth, wins = named_curve(curve), 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        clean = sample_curve(truth, [-2, 2, -2, 2], 150, sigma=0.01, rng=rng)
+        wins += excess(ModelClass.of(2, truth.degree), clean, with_clutter(clean, share, rng)) < 1.1
+    assert wins >= 9
+
+
+@pytest.mark.parametrize("planar", [False, True])
+def test_curves_in_space(planar):
+    rng = np.random.default_rng(2)
+    t = rng.uniform(0, 2 * np.pi, 200)
+    clean = np.c_[2 * np.cos(t), np.sin(t), np.cos(t if planar else 2 * t)]
+    clean += 0.01 * rng.standard_normal(clean.shape)
+    assert excess(ModelClass.of(3, 2, 1), clean, with_clutter(clean, 0.25, rng)) < 1.1
+
+
+def test_a_subclass_with_its_own_terms():
+    class Graphs(ModelClass):
+        needed = 4
+
+        def basis(self, cloud):
+            return np.eye(self.phi.n)[:, [b == 0 or (a, b) == (0, 1) for a, b in self.phi.powers]]
+
+    rng = np.random.default_rng(3)
+    t = rng.uniform(-1.5, 1.5, 100)
+    clean = np.c_[t, t**3 - t] + 0.01 * rng.standard_normal((100, 2))
+    assert excess(Graphs(2, 3, 1), clean, with_clutter(clean, 0.5, rng)) < 1.1
+
+
+def test_distances_are_judged_in_each_points_own_noise():
+    rng = np.random.default_rng(4)
+    sizes = np.repeat([1.0, 10.0, 1.0], [150, 30, 1])
+    points = make("circle", 2, 181, rng)[0] + 0.005 * sizes[:, None] * rng.standard_normal((181, 2))
+    points[-1] += 0.03 * (points[-1] - points.mean(axis=0))
+    plain = Cloud.of(points)
+    cloud = Cloud(plain.frame, plain.w, np.eye(2)[..., None] * sizes)
+    assert np.flatnonzero(~robust_fit(shape_class("circle", 2), cloud)[1]).tolist() == [180]
+
+
+def test_pixels_and_repeats_are_not_mistaken_for_exact_structure():
+    t = np.linspace(0, 2 * np.pi, 120, endpoint=False)
+    pixels = np.round(25 * np.c_[np.cos(t), np.sin(t)])
+    for points in (pixels, np.tile(pixels[::6], (5, 1))):
+        assert robust_fit(shape_class("circle", 2), Cloud.of(points))[1].all()
+
+
+def test_many_points_and_one_answer_for_a_seed():
+    rng, model = np.random.default_rng(5), shape_class("ellipse", 2)
+    clean = make("ellipse", 2, 12_000, rng)[0] + 0.02 * rng.standard_normal((12_000, 2))
+    cloud = Cloud.of(with_clutter(clean, 0.4, rng))
+    (first, inliers), (second, again) = robust_fit(model, cloud, 7), robust_fit(model, cloud, 7)
+    assert (inliers == again).all() and first.misfit == second.misfit
+    assert inliers[:12_000].mean() > 0.99 and inliers[12_000:].mean() < 0.1
+    assert np.allclose(first.cloud.frame.leave(first.cloud.w), cloud.frame.leave(cloud.w)[inliers])
+
+
+def test_refusals():
+    rng, model = np.random.default_rng(6), shape_class("circle", 2)
+    with pytest.raises(FitError, match="5 distinct points are needed for a robust fit"):
+        robust_fit(model, Cloud.of(rng.random((4, 2))))
+    line = make("line", 2, 40, rng)[0]
+    for points in (line, with_clutter(line, 0.2, rng)):
+        with pytest.raises(FitError, match="lie on a line"):
+            robust_fit(model, Cloud.of(points))
