@@ -16,6 +16,7 @@ from varietyfit.points import Array, Mask
 from varietyfit.polynomials import Monomials, unpack
 
 TINY = 1e-300
+FLOOR = 0.02  # the least curvature that we credit the squared distance with: never step uphill
 
 
 # %%
@@ -49,6 +50,11 @@ def foot(w: Array, root: Array | None, u: Array) -> Array:
     return w + (u if root is None else times(root, u))
 
 
+def offset_for(root: Array | None, move: Array) -> Array:
+    """The shortest u with L u = move, or as near to it as the noise allows."""
+    return move if root is None else times(np.linalg.pinv(root.T).T, move)
+
+
 # %%
 # export to varietyfit.projection
 def normal_basis(gradients: Array, root: Array | None, codim: int) -> tuple[Array, Array]:
@@ -80,16 +86,21 @@ def normal_basis(gradients: Array, root: Array | None, codim: int) -> tuple[Arra
 
 # %%
 # export to varietyfit.projection
-def climb(heights: Array, normals: Array, mix: Array, hessians: Array) -> Array:
-    """The step across to the variety, lengthened or shortened as a quadratic model advises.
+def stride(bend: Array) -> Array:
+    """Newton's step as a multiple -t of the linear one, when the height goes as 1 - t + bend t²/2.
 
-    Along the Newton step the height falls like 1 - t + h t². Go to its root, or to its lowest
-    point if it has none. On a circle or a sphere this lands exactly.
+    We take the root, or the lowest point if there is none. On a circle this lands exactly.
     """
+    twice = bend + bend
+    capped = np.maximum(twice, 1.0)
+    return -2.0 / (capped + np.sqrt(capped - twice))
+
+
+def climb(heights: Array, normals: Array, mix: Array, hessians: Array) -> Array:
+    """The step across to the variety."""
     step = combine(heights, normals)
     bend = times(mix, times(times(hessians, step[..., None, :, :]), step))
-    twice_h = dot(heights, bend) / (dot(heights, heights) + TINY)
-    return step * (-2 / (np.maximum(2 * twice_h, 1) + np.sqrt(np.maximum(1 - 2 * twice_h, 0))))
+    return step * stride(dot(heights, bend) / (dot(heights, heights) + TINY))
 
 
 def slide(pull: Array, normals: Array, stiffness: Array, dim: int) -> Array:
@@ -98,7 +109,7 @@ def slide(pull: Array, normals: Array, stiffness: Array, dim: int) -> Array:
     size, step = dot(residual, residual), np.zeros(())
     for k in range(dim):
         image = direction + times(stiffness, direction)
-        curvature = np.maximum(dot(direction, image), 0.02 * size + TINY)  # never uphill
+        curvature = np.maximum(dot(direction, image), FLOOR * size + TINY)
         step = step + size / curvature * direction
         if k + 1 < dim:
             residual = residual - size / curvature * (
@@ -109,22 +120,49 @@ def slide(pull: Array, normals: Array, stiffness: Array, dim: int) -> Array:
     return step
 
 
-def newton_step(
-    phi: Monomials, table: Array, codim: int, w: Array, root: Array | None, u: Array
-) -> Array:
-    """One step towards R(foot) = 0 with u normal to the variety. `table` is the `jet` of R."""
-    values, gradients, hessians = unpack(table @ phi(foot(w, root, u)), phi.q)
-    if root is not None:
-        hessians = np.einsum("...pijn,jln->...piln", hessians, root)
-        hessians = np.einsum("...piln,ikn->...pkln", hessians, root)
-    normals, mix = normal_basis(gradients, root, codim)
+def general_step(values: Array, gradients: Array, hessians: Array, codim: int, u: Array) -> Array:
+    """Newton's step in any dimension: climb across, then slide along."""
+    normals, mix = normal_basis(gradients, None, codim)
     across = climb(times(mix, values), normals, mix, hessians)
     landed = u + across
     multipliers = combine(times(normals, landed), mix)  # minus Lagrange's λ
     stiffness = np.einsum("...pn,...pijn->...ijn", -multipliers, hessians)
-    along = slide(u + times(stiffness, across), normals, stiffness, max(phi.q - codim, 1))
-    room = dot(landed, landed)  # a nearer point cannot be much further off than this one
-    return across + along * np.sqrt(room / np.maximum(2 * dot(along, along), room + TINY))
+    along = slide(u + times(stiffness, across), normals, stiffness, max(u.shape[-2] - codim, 1))
+    room = dot(landed, landed) / 2  # a nearer point cannot be much further off than this one
+    return across + along * np.sqrt(room / np.maximum(dot(along, along), room + TINY))
+
+
+# %%
+# export to varietyfit.projection
+def plane_step(rows: Array, u: Array) -> Array:
+    """Newton's step for a plane curve. Lengths are multiples of the gradient g and of g turned."""
+    value, gx, gy, hxx, hxy, _, hyy = rows.swapaxes(0, -2)
+    ux, uy = u.swapaxes(0, -2)
+    inverse = 1 / (gx * gx + gy * gy + TINY)
+    hx, hy = hxx * gx + hxy * gy, hxy * gx + hyy * gy
+    bend, twist = (gx * hx + gy * hy) * inverse, (gx * hy - gy * hx) * inverse
+    height = value * inverse
+    across = height * stride(height * bend)
+    out, aside = (ux * gx + uy * gy) * inverse + across, (uy * gx - ux * gy) * inverse
+    along = (out * twist * across - aside) / np.maximum(1 - out * (hxx + hyy - bend), FLOOR)
+    room = np.sqrt((out * out + aside * aside) * 0.5)
+    along = np.minimum(np.maximum(along, -room), room)
+    return np.array([across * gx - along * gy, across * gy + along * gx]).swapaxes(0, -2)
+
+
+def newton_step(
+    phi: Monomials, table: Array, codim: int, w: Array, root: Array | None, u: Array
+) -> Array:
+    """One step towards R(foot) = 0 with u normal to the variety. `table` is the `jet` of R."""
+    rows = table @ phi(foot(w, root, u))
+    if root is not None:  # the chain rule turns derivatives by w into derivatives by u
+        _, gradients, hessians = unpack(rows, phi.q)
+        gradients[...] = np.einsum("...pin,ijn->...pjn", gradients, root)
+        half = np.einsum("...pijn,jln->...piln", hessians, root)
+        hessians[...] = np.einsum("...piln,ikn->...pkln", half, root)
+    if phi.q == 2 and rows.shape[-2] == 7:
+        return plane_step(rows, u)
+    return general_step(*unpack(rows, phi.q), codim, u)
 
 
 # %%

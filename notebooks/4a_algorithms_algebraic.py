@@ -33,6 +33,7 @@ class Cloud:
     w: Array
     root: Array | None = None
     triangles: dict[Monomials, Array] = field(default_factory=dict, repr=False)
+    missing: int = 0  # coordinates that were not measured, and have a huge variance instead
 
     @staticmethod
     def of(points: ArrayLike) -> "Cloud":
@@ -52,8 +53,8 @@ class Cloud:
         return Cloud(self.frame, np.ascontiguousarray(self.w[:, which]), columns(self.root, which))
 
     def sample(self, count: int) -> "Cloud":
-        """At most `count` of the points, drawn with a fixed seed."""
-        if count >= len(self):
+        """`count` of the points, drawn with a fixed seed; all, if that is not twice as many."""
+        if 2 * count >= len(self):
             return self
         return self.take(np.random.default_rng(0).choice(len(self), count, replace=False))
 
@@ -72,14 +73,19 @@ class Cloud:
             self.triangles[phi] = compress(phi, self.w, self.weights)
         return self.triangles[phi]
 
+    @cached_property
+    def shape(self) -> Array:
+        """A matrix K, (q, q), such that KᵀK is the weighted mean covariance of the noise."""
+        if self.root is None or self.weights is None:
+            return np.eye(self.q)
+        mean = np.einsum("ikn,jkn,n->ij", self.root, self.root, self.weights) / len(self)
+        values, vectors = np.linalg.eigh(mean)
+        return np.asarray((vectors * np.sqrt(np.abs(values))).T)
+
     def slopes(self, phi: Monomials) -> Array:
         """A matrix S, (q n, n), with |S θ|² the mean of |∇R|², in the mean shape of the noise."""
         slopes = self.triangle(phi) @ phi.derivatives
-        if self.root is not None and self.weights is not None:
-            mean = np.einsum("ikn,jkn,n->ij", self.root, self.root, self.weights) / len(self)
-            values, vectors = np.linalg.eigh(mean)
-            slopes = np.tensordot((vectors * np.sqrt(np.abs(values))).T, slopes, 1)
-        return slopes.reshape(-1, phi.n)
+        return (self.shape @ slopes.reshape(self.q, -1)).reshape(-1, phi.n)
 
 
 # %%
@@ -122,12 +128,13 @@ def taubin(cloud: Cloud, phi: Monomials, basis: Array | None = None) -> tuple[Ar
 
 # %%
 # export to varietyfit.algebraic
-def hermite_terms(phi: Monomials, moments: Array) -> Array:
+def hermite_terms(phi: Monomials, moments: Array, shape: Array) -> Array:
     """The matrices Ψₖ, (d + 1, n, n), of the corrected moment matrix Ψ(s) = Σ sᵏ Ψₖ.
 
     Ψ(s) is exp(-sΔ/2) applied to φφᵀ and averaged, and the product rule gives Δ(φφᵀ).
+    Noise that is not round has its derivatives taken along the rows of `shape`.
     """
-    first = phi.derivatives
+    first = (shape @ phi.derivatives.reshape(phi.q, -1)).reshape(-1, phi.n, phi.n)
     laplacian, terms = (first @ first).sum(axis=0), [moments]
     for k in range(1, phi.degree + 1):
         one_sided = terms[-1] @ laplacian
@@ -145,7 +152,7 @@ def bias_corrected(cloud: Cloud, phi: Monomials, basis: Array | None = None) -> 
     if ratios[0] < 100 * cloud.frame.roundoff:
         return 0.0, vectors
     triangle = cloud.triangle(phi)
-    terms = vectors.T @ hermite_terms(phi, triangle.T @ triangle) @ vectors
+    terms = vectors.T @ hermite_terms(phi, triangle.T @ triangle, cloud.shape) @ vectors
     sines = ratios / np.hypot(1, ratios)
     terms = terms / sines / sines[:, None] * ratios[0] ** (2 * np.arange(len(terms)))[:, None, None]
     terms[0] = np.eye(len(ratios))

@@ -10,7 +10,7 @@ unknown. Several starts run side by side, along the first axis of every array.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,6 +48,10 @@ class Family(ABC):
     def tidy(self, params: Array) -> Array:
         """Better-scaled parameters for the same varieties."""
         return params
+
+    def formula(self, cloud: Cloud) -> Callable[[Array, Array], tuple[Array, Array, Array]] | None:
+        """If nearest points have a closed form: (params, w) ↦ offsets, residuals and Jacobian."""
+        return None
 
 
 class Span(Family):
@@ -109,44 +113,72 @@ class State(NamedTuple):
         return State(*(array[which] for array in self))
 
 
-def evaluate(
-    family: Family, cloud: Cloud, params: Array, u: Array, tolerance: float, exact: bool = False
-) -> State:
-    """Project the points from the guesses u, and sum up the least-squares problem in chunks.
+def join(*states: State) -> State:
+    """The starts of several states together."""
+    return State(*map(np.concatenate, zip(*states, strict=True)))
 
-    Unless `exact`, a few Newton steps must do, and a point that has not settled is charged for
-    the way to its foot and on to the variety.
+
+# %%
+# export to varietyfit.solver
+def measure(
+    family: Family,
+    params: Array,
+    table: Array,
+    w: Array,
+    root: Array | None,
+    u: Array,
+    noise: float,
+) -> tuple[Array, Array, Array, Array]:
+    """Newton from the guesses u: offsets, their squared lengths, residuals and the Jacobian.
+
+    A step much shorter than the `noise` leaves a foot good enough; starts in a race get less care.
+    A point that has not settled is charged for the way to its foot and on to the variety.
     """
+    effort = (0.2 * noise, 2) if len(params) > 1 else (0.02 * noise + 1e-12, 6)
+    u, moving = descend(family.phi, table, family.codim, w, root, u, *effort)
+    residuals, heights, jacobian = linearize(family, params, table, w, root, u)
+    squares = dot(residuals, residuals)
+    if moving.any():
+        detour = np.sqrt(dot(u, u)) + np.sqrt(dot(heights, heights))
+        squares = np.where(moving[:, None], detour**2, squares)
+    return u, squares, residuals, jacobian
+
+
+# %%
+# export to varietyfit.solver
+def evaluate(
+    family: Family, cloud: Cloud, params: Array, u: Array, noise: float, exact: bool = False
+) -> State:
+    """Project the points, to the true nearest ones if `exact`, and sum up the problem in chunks."""
     phi, theta, count = family.phi, family.theta(params), len(params)
-    table = jet(phi, theta)
-    if exact:
-        pairs = zip(theta, u, strict=True)
-        u = np.array(
-            [nearest(phi, r, family.codim, cloud.w, cloud.root, guess) for r, guess in pairs]
-        )
-    moved, cost, normal, gradient = np.empty(u.shape), np.zeros(count), np.zeros(()), np.zeros(())
+    table, moved, formula = jet(phi, theta), np.empty(u.shape), family.formula(cloud)
+    for k in range(count if exact and not formula else 0):
+        moved[k] = nearest(phi, theta[k], family.codim, cloud.w, cloud.root, u[k])
+    cost, normal, gradient = np.zeros(count), np.zeros(()), np.zeros(())
     for part in chunks(len(cloud), phi.n):
-        task, offsets, moving = (cloud.w[:, part], columns(cloud.root, part)), u[..., part], None
-        if not exact:
-            offsets, moving = descend(phi, table, family.codim, *task, offsets, tolerance, STEPS)
-        residuals, heights, jacobian = linearize(family, params, table, *task, offsets)
-        squares = dot(offsets, offsets) if exact else dot(residuals, residuals)
-        if moving is not None and moving.any():
-            detour = np.sqrt(dot(offsets, offsets)) + np.sqrt(dot(heights, heights))
-            squares = np.where(moving[:, None], detour**2, squares)
+        w, root = cloud.w[:, part], columns(cloud.root, part)
+        if formula:
+            moved[..., part], residuals, jacobian = formula(params, w)
+            squares = np.square(residuals)
+        elif exact:
+            residuals, _, jacobian = linearize(family, params, table, w, root, moved[..., part])
+            squares = np.square(moved[..., part])
+        else:
+            found = measure(family, params, table, w, root, u[..., part], noise)
+            moved[..., part], squares, residuals, jacobian = found
         jacobian = jacobian.reshape(count, jacobian.shape[1], -1)
-        moved[..., part], cost = offsets, cost + squares.sum(axis=(1, 2))
+        cost += squares.sum(axis=(1, 2))
         normal = normal + jacobian @ jacobian.mT
         gradient = gradient + jacobian @ residuals.reshape(count, -1, 1)
     sound = np.isfinite(cost + normal.trace(axis1=1, axis2=2))
     return State(params, moved, np.where(sound, cost, np.inf), normal, gradient[..., 0])
 
 
-STEPS = 4
-
-
 # %%
 # export to varietyfit.solver
+FIRST_DAMPING, LEAST_DAMPING = 0.1, 1e-3  # as multiples of the cost
+
+
 def damped_step(state: State, damping: Array) -> tuple[Array, Array]:
     """The Levenberg-Marquardt step of each start, and the fall in cost that it promises."""
     shift = damping * state.cost + 10 * EPS * state.normal.trace(axis1=1, axis2=2) + EPS**8
@@ -155,59 +187,76 @@ def damped_step(state: State, damping: Array) -> tuple[Array, Array]:
     return step, np.vecdot(step, shift[:, None] * step - state.gradient)
 
 
+BF = 1e-3
+
+
+def secant_update(old: State, new: State) -> Array:
+    """The BFGS update of one start's normal matrix, which learns the curvature that JᵀJ omits."""
+    (step,), (change,) = new.params - old.params, new.gradient - old.gradient
+    image = old.normal[0] @ step
+    expected, found = step @ image, step @ change
+    if not 0.05 * expected < found < 20 * expected:
+        return new.normal
+    return np.asarray(
+        old.normal + change[:, None] * (change / found) - image[:, None] * (image / expected)
+    )
+
+
+def retune(damping: Array, gain: Array, curvature: Array) -> Array:
+    """Less damping where a step kept its promise; where it failed, enough to cut it to a third."""
+    eased = np.maximum(
+        damping * np.where(gain > 0.6, 0.1, np.where(gain > 0.2, 1, 4)), LEAST_DAMPING
+    )
+    return np.where(gain > 0, eased, np.maximum(eased, 2 * curvature))
+
+
+def hopeless(state: State, promise: Array, costs: Array) -> Mask:
+    """The starts that lag too far to win. Once most agree on a minimum, we are less patient."""
+    agreed = 2 * np.count_nonzero(costs < 1.005 * costs.min()) > len(costs)
+    return np.asarray(state.cost - (1 if agreed else 30) * promise > costs.min())
+
+
+def arrived(state: State, promise: Array, precision: float) -> Mask:
+    """Does the next step promise less than `precision` of the cost, or than rounding can show?"""
+    floor = state.u.shape[-1] * (4 * EPS) ** 2
+    return np.asarray(promise <= precision * state.cost + np.sqrt(floor * state.cost) + floor)
+
+
+# %%
+# export to varietyfit.solver
 def minimize(
     family: Family, cloud: Cloud, state: State, precision: float, limit: int, exact: bool = False
-) -> tuple[State, Mask]:
-    """Improve all starts until a step promises less than `precision` of the cost; who got there.
-
-    A start is left where it stands once it lags so far behind the leader that it cannot win.
-    """
-    final, converged = State(*map(np.copy, state)), np.zeros(len(state.cost), dtype=bool)
-    running = np.flatnonzero(np.isfinite(state.cost))
-    state, damping = state.take(running), np.full(len(running), DAMP)
-    floor, leader = len(cloud) * (4 * EPS) ** 2, np.inf
-    for iteration in range(limit + 1):
-        if not len(running):
-            break
+) -> State:
+    """Up to `limit` steps from each start. Returns them all, in the order that they stopped."""
+    stopped, alone = [], len(state.cost) == 1
+    damping = np.full(len(state.cost), FIRST_DAMPING)
+    for iteration in range(limit):
         step, promise = damped_step(state, damping)
-        leader = min(leader, state.cost.min())
-        done = promise <= precision * state.cost + np.sqrt(floor * state.cost) + floor
-        stop = done | (iteration == limit) | (state.cost - PATIENCE(iteration) * promise > leader)
+        stop = arrived(state, promise, precision) | ~np.isfinite(promise + state.cost)
+        costs = np.concatenate([state.cost, *(each.cost for each in stopped)])
+        if not alone and iteration >= 2:
+            stop |= hopeless(state, promise, costs)
+        if stop.all():
+            break
         if stop.any():
-            for whole, part in zip(final, state.take(stop), strict=True):
-                whole[running[stop]] = part
-            converged[running[done]] = True
-            if stop.all():
-                break
-            go = ~stop
-            state, running, damping, step, promise = (
-                state.take(go), running[go], damping[go], step[go], promise[go],
-            )  # fmt: skip
-        params = family.tidy(state.params + step)
-        trial = evaluate(family, cloud, params, state.u, slack(leader, cloud), exact)
+            stopped.append(state.take(stop))
+            state, damping, step, promise = (
+                state.take(go := ~stop),
+                damping[go],
+                step[go],
+                promise[go],
+            )
+        params, noise = family.tidy(state.params + step), np.sqrt(costs.min() / len(cloud))
+        trial = evaluate(family, cloud, params, state.u, noise, exact)
         gain = (state.cost - trial.cost) / promise
-        damping = np.maximum(damping * np.where(gain > 0.6, 0.2, np.where(gain > 0.2, 1, 4)), 1e-6)
+        damping = retune(damping, gain, promise / (np.vecdot(step, step) * state.cost))
+        if alone and promise[0] < 1e-3 * state.cost[0]:
+            trial = trial._replace(normal=secant_update(state, trial))
         if (worse := ~(gain > 0)).any():
-            damping[worse] = np.maximum(2 * damping[worse], 0.3)
             for new, old in zip(trial, state, strict=True):
                 new[worse] = old[worse]
         state = trial
-    return final, converged
-
-
-DAMP = 0.1
-
-
-def PATIENCE(i):
-    return 1e9 if i < 3 else 30.0
-
-
-def slack(cost: float, cloud: Cloud) -> float:
-    """A Newton step this short, a fraction of the typical distance, leaves a foot good enough."""
-    return SLACK * float(np.sqrt(cost / len(cloud))) + 1e-12
-
-
-SLACK = 0.2
+    return join(*stopped, state) if stopped else state
 
 
 # %%
@@ -233,70 +282,87 @@ class Solution:
     @property
     def dof(self) -> int:
         """The residuals, less the parameters."""
-        return len(self.cloud) * self.family.codim - self.family.freedom
+        return len(self.cloud) * self.family.codim - self.cloud.missing - self.family.freedom
 
 
 # %%
 # export to varietyfit.solver
-def begin(family: Family, cloud: Cloud, params: Array, tolerance: float) -> State:
+def begin(family: Family, cloud: Cloud, params: Array, noise: float) -> State:
     """The state of each start, projecting from the data points themselves."""
-    return evaluate(family, cloud, params, np.zeros((len(params), *cloud.w.shape)), tolerance)
-
-
-def front_runners(state: State, margin: float, most: int) -> State:
-    """The best few starts within a margin of the leader, counting equal costs once."""
-    order = np.argsort(state.cost)
-    costs = state.cost[order]
-    fresh = np.concatenate([[True], costs[1:] > 1.002 * costs[:-1]])
-    return state.take(order[fresh & (costs <= margin * costs[0])][:most])
+    return evaluate(family, cloud, params, np.zeros((len(params), *cloud.w.shape)), noise)
 
 
 def race(family: Family, cloud: Cloud, starts: Array, noise: float) -> State:
-    """Run the starts roughly on a sample, and the survivors on ever more of the points."""
-    size = max(150, 8 * family.freedom) if len(starts) > 1 else 4000
-    while True:
-        sample = cloud.sample(size if 2 * size < len(cloud) else len(cloud))
-        state = begin(family, sample, starts, SLACK * noise)
-        if len(starts) > 1 or sample is not cloud:
-            state = minimize(family, sample, state, 1e-3, 40)[0]
-        if sample is cloud:
-            return front_runners(state, MARGIN, 3)
-        state = front_runners(state, 1 + 6 / np.sqrt(size), 4)
-        starts, size = state.params, 8 * size if len(state.cost) > 1 else len(cloud)
+    """Run the starts to rough convergence, and rank them. `noise` is a rough σ in the frame."""
+    state = minimize(family, cloud, begin(family, cloud, starts, noise), 1e-3, 30)
+    return state.take(np.argsort(state.cost))
 
 
-MARGIN = 1.0
+def front_runners(state: State) -> Array:
+    """The parameters of ranked starts that more points could put first, each minimum once."""
+    margin = 1 + 6 / np.sqrt(state.u.shape[-1])
+    fresh = np.concatenate([[True], state.cost[1:] > 1.002 * state.cost[:-1]])
+    return state.params[fresh & (state.cost <= margin * state.cost[0])][:4]
 
 
-def finish(family: Family, cloud: Cloud, state: State) -> Solution:
-    """Converge one start fully, and then hold it to the true nearest points.
+def heat(family: Family, cloud: Cloud) -> Cloud:
+    """The sample on which many starts first compete."""
+    return cloud.sample(max(250, 10 * family.freedom))
+
+
+def promote(family: Family, cloud: Cloud, state: State, noise: float, *others: Array) -> State:
+    """From a race on a sample to one start on all the points, by way of ever larger samples."""
+    while (size := state.u.shape[-1]) < len(cloud):
+        starts, others = np.vstack([front_runners(state), *others]), ()
+        if len(starts) == 1 and (size >= 2000 or len(cloud) <= 32 * size):
+            return begin(family, cloud, starts, noise)
+        state = race(family, cloud.sample(8 * size), starts, noise)
+    return state.take(slice(1))
+
+
+# %%
+# export to varietyfit.solver
+def is_minimum(state: State, precision: float) -> bool:
+    """Is one start stationary? Judged afresh, so that a stalled search cannot pass for done."""
+    promise = damped_step(state, np.full(1, FIRST_DAMPING))[1]
+    return bool(arrived(state, promise, precision)[0] and np.isfinite(state.cost[0]))
+
+
+def converge(family: Family, cloud: Cloud, state: State, precision: float) -> tuple[State, bool]:
+    """Converge one start with warm feet, then hold it to the true nearest points.
 
     If some point turns out to be nearer to another branch, it moves there and we go on.
     """
-    converged = False
-    for attempt in range(5):
-        exact, params = attempt > 2, state.params  # feet that keep straying need exact search
-        if np.isfinite(state.cost[0]):
-            state = minimize(family, cloud, state, 1e-12 * len(cloud), 100, exact)[0]
-            step, promise = damped_step(state, np.full(1, 1e-6))
-            params = family.tidy(state.params + step * (promise < 1e-6 * state.cost))
-        state = evaluate(family, cloud, params, state.u, 0.0, exact=True)
-        if not np.isfinite(state.cost[0]):
-            break
-        state, (converged,) = minimize(family, cloud, state, 1e-10, 0)
-        if converged:
-            break
+    if family.formula(cloud):  # its feet are always the true ones
+        state = minimize(family, cloud, state, 1e-3 * precision, 200)
+        return state, is_minimum(state, precision)
+    for _ in range(4):
+        state = minimize(family, cloud, state, precision, 100)
+        step, promise = damped_step(state, np.full(1, LEAST_DAMPING))
+        params = state.params + (step if promise[0] < 1e-6 * state.cost[0] < np.inf else 0)
+        state = evaluate(family, cloud, family.tidy(params), state.u, 0.0, exact=True)
+        if (done := is_minimum(state, precision)) or not np.isfinite(state.cost[0]):
+            return state, done
+    state = minimize(family, cloud, state, precision, 15, exact=True)  # feet that keep straying
+    return state, is_minimum(state, precision)
+
+
+# %%
+# export to varietyfit.solver
+def finish(family: Family, cloud: Cloud, state: State) -> Solution:
+    """The solution that one start leads to, to a small fraction of its statistical error."""
+    state, converged = converge(family, cloud, state, min(1e-12 * len(cloud) ** 2, 1e-7))
     (params,), (u,), (cost,), (normal,), _ = state
     phi, theta = family.phi, family.theta(params[None])[0]
     variety = Variety(phi, theta / np.linalg.norm(theta, axis=0), cloud.frame, phi.q - family.codim)
-    return Solution(family, cloud, params, variety, u, float(cost), normal, bool(converged))
+    return Solution(family, cloud, params, variety, u, float(cost), normal, converged)
 
 
+@np.errstate(all="ignore")  # a wild step overflows, costs inf, and is turned down
 def solve(family: Family, cloud: Cloud, starts: Array, noise: float = 0.01) -> Solution:
     """The best geometric fit that the starts, (S, k), lead to. `noise` is a rough σ in the frame."""
-    with np.errstate(all="ignore"):
-        state = race(family, cloud, family.tidy(starts), noise)
-        finished = [
-            finish(family, cloud, state.take(slice(k, k + 1))) for k in range(len(state.cost))
-        ]
-    return min(finished, key=lambda solution: solution.cost)
+    starts = family.tidy(starts)
+    if len(starts) == 1:
+        return finish(family, cloud, begin(family, cloud, starts, noise))
+    state = race(family, heat(family, cloud), starts, noise)
+    return finish(family, cloud, promote(family, cloud, state, noise))

@@ -13,7 +13,7 @@ import scipy
 
 from varietyfit.algebraic import (
     Cloud,
-    bias_corrected,
+    hermite_terms,
     direct_fit,
     independent_equations,
     taubin,
@@ -21,9 +21,22 @@ from varietyfit.algebraic import (
 )
 from varietyfit.lowrank import dimension_along, null_space
 from varietyfit.nearest import project
-from varietyfit.points import Array, FitError, require_points
+from varietyfit.points import EPS, Array, FitError, require_points
 from varietyfit.polynomials import Monomials, as_degree, monomials, substitution
-from varietyfit.solver import Solution, Span, evaluate, damped_step, solve
+from varietyfit.projection import dot
+from varietyfit.solver import (
+    Solution,
+    Span,
+    State,
+    damped_step,
+    evaluate,
+    finish,
+    heat,
+    join,
+    promote,
+    race,
+    solve,
+)
 from varietyfit.variety import Variety, kind_of
 
 
@@ -80,17 +93,78 @@ def exact_fit(cloud: Cloud, degree: int, dim: int) -> Variety | None:
 
 # %%
 # export to varietyfit.geometric
-def spread(ratios: Array) -> Array:
-    """Starts in Taubin's basis: his fit, tilted towards each rival that does nearly as well."""
-    unit = np.eye(len(ratios))
-    rivals = [k for k in range(1, min(len(ratios), 5)) if ratios[k] < GAP * ratios[0]]
-    tilts = [tilt * unit[k] for k in rivals for tilt in (0.3, -0.3, 1, -1)]
-    return unit[0] + np.array([0 * unit[0], *tilts])
+def reweighted(family: Span, cloud: Cloud, params: Array, floor: float, rounds: int) -> Array:
+    """Taubin's fit again, each point divided by the slope of the last fit there; and its rivals.
+
+    Taubin's sum heeds the points where R is steep; a distance treats all alike. The `floor`, a
+    share of the mean squared slope, keeps a point at a node from outweighing all the others.
+    Returns parameters as rows, the best first, of equal mean slope.
+    """
+    (basis,), powers = family.bases, family.phi(cloud.w)
+    values, slopes = basis.T @ powers, (family.phi.derivatives @ basis).mT @ powers
+    if cloud.root is not None:
+        slopes = np.einsum("ikn,ijn->jkn", slopes, cloud.root)
+    for _ in range(rounds):
+        squares = np.square(params @ slopes).sum(axis=0)
+        typical = (
+            squares.mean()
+            if cloud.weights is None
+            else squares @ cloud.weights / len(cloud) / cloud.weights
+        )
+        weights = 1 / (squares + floor * typical + EPS**4)
+        above = (values * weights) @ values.T
+        both = above + ((slopes * weights) @ slopes.mT).sum(axis=0)
+        white = np.linalg.inv(np.linalg.cholesky(both + 1e-12 * both.trace() * np.eye(len(both))))
+        rows = np.linalg.eigh(white @ above @ white.T)[1].T @ white
+        params = rows[0]
+    return np.asarray(rows)
 
 
-GAP = 6
+def tilted(rows: Array, tilt: float, rivals: int) -> Array:
+    """The first row, leaning each way towards each of the next few."""
+    leans = tilt * rows[1 : 1 + rivals]
+    return np.vstack([rows[0] + leans, rows[0] - leans])
 
 
+def explains(family: Span, cloud: Cloud, state: State) -> bool:
+    """Is the leader's misfit just the noise, so that no other curve can do much better?
+
+    It is if no distance stands out, and the bias-corrected estimate of σ is about as large: that
+    is, if the corrected moment matrix is still positive definite just below the leader's σ².
+    """
+    squares, variance = dot(state.u[0], state.u[0]), state.cost[0] / state.u.shape[-1]
+    if not squares.max() < (2 * np.log(squares.size) + 6) * variance < np.inf:
+        return False
+    (basis,), triangle = family.bases, cloud.triangle(family.phi)
+    terms = hermite_terms(family.phi, triangle.T @ triangle, cloud.shape)
+    corrected = terms.T @ (0.87 * variance) ** np.arange(len(terms))
+    return bool(np.linalg.eigvalsh(basis.T @ corrected @ basis)[0] > 0)
+
+
+def explore(family: Span, cloud: Cloud, lead: Array, noise: float) -> State:
+    """Race waves of starts until most of a wave agree on the best minimum, or none improves it."""
+    unit = np.eye(len(lead))
+    state = race(
+        family, cloud, family.tidy(np.vstack([unit[0], lead[0], tilted(lead, 0.4, 2)])), noise
+    )
+    if np.mean(state.cost < 1.005 * state.cost[0]) > 0.6:
+        return state
+    sharp = reweighted(family, cloud, unit[0], 0.01, 3)
+    rival = reweighted(family, cloud, unit[1], 0.03, 2)
+    starts = [sharp[0], rival[0], tilted(sharp, 0.4, 3), tilted(unit, 1, 3), tilted(unit, 0.2, 3)]
+    for wave in range(4):
+        around = reweighted(family, cloud, state.params[0], 0.03, 1)
+        starts = [*starts, around[0], tilted(around, 0.15, 2), tilted(around, 0.5, 3)]
+        best, new = state.cost[0], race(family, cloud, family.tidy(np.vstack(starts)), noise)
+        state = join(state, new)
+        state, starts = state.take(np.argsort(state.cost)), []
+        if not state.cost[0] < 0.995 * best:
+            break
+    return state
+
+
+# %%
+# export to varietyfit.geometric
 def coefficients_in(start: Variety, cloud: Cloud, phi: Monomials) -> Array:
     """A variety's equations, (n, p), rewritten in the cloud's frame and the monomials `phi`."""
     shift = (cloud.frame.center - start.frame.center) / start.frame.scale
@@ -100,6 +174,7 @@ def coefficients_in(start: Variety, cloud: Cloud, phi: Monomials) -> Array:
     return np.asarray(theta / np.linalg.norm(theta, axis=0))
 
 
+@np.errstate(all="ignore")
 def fit_hypersurface(
     cloud: Cloud, phi: Monomials, basis: Array | None = None, start: Variety | None = None
 ) -> Solution:
@@ -108,10 +183,22 @@ def fit_hypersurface(
     family = Span(phi, [vectors])
     if start is not None:
         return solve(family, cloud, family.params_of(coefficients_in(start, cloud, phi)), ratios[0])
-    starts = spread(ratios)
-    if len(starts) > 1:
-        starts = np.vstack([starts, family.params_of(bias_corrected(cloud, phi, basis)[1][:, :1])])
-    return solve(family, cloud, starts, ratios[0])
+    noise, unit = float(ratios[0]), np.eye(len(ratios))
+    if len(ratios) == 1 or ratios[1] > 10 * noise or (phi.degree == 1 and cloud.root is None):
+        return solve(family, cloud, unit[:1], noise)  # no rival comes near Taubin's fit
+    lead, small, tried = (
+        reweighted(family, cloud.sample(2000), unit[0], 0.1, 2),
+        heat(family, cloud),
+        [],
+    )
+    if small is not cloud:  # with many points, one start is likely to do, and we can tell
+        state = race(family, cloud.sample(2000), family.tidy(lead[:1]), noise)
+        state = promote(family, cloud, state, noise)
+        if explains(family, cloud, state):
+            return finish(family, cloud, state)
+        tried = [state.params]
+    state = promote(family, cloud, explore(family, small, lead, noise), noise, *tried)
+    return finish(family, cloud, state)
 
 
 # %%
@@ -120,6 +207,24 @@ def intersections(cloud: Cloud, phi: Monomials, degrees: list[int]) -> Span:
     """The family of intersections of one equation of each degree."""
     bases = [taubin(cloud, phi, up_to(phi, degree))[1] for degree in degrees]
     return Span(phi, bases, freedom(phi, degrees))
+
+
+def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int]) -> Span:
+    """The intersections around equations θ, less the directions that fit the data as θ does.
+
+    Adding a multiple of one equation to another changes nothing. Adding a spare one, such as the
+    twisted cubic's third quadric, only steers an unwanted extra branch into the noise.
+    """
+    slopes = np.linalg.norm(cloud.slopes(phi) @ theta, axis=0)
+    noise = (np.linalg.norm(cloud.triangle(phi) @ theta, axis=0) / slopes).max()
+    bases, sizes = [], np.cumsum(np.bincount(phi.degrees))
+    for equation, degree in zip(theta.T / slopes[:, None], degrees, strict=True):
+        ratios, vectors = taubin(cloud, phi, up_to(phi, degree))
+        multiples = sum(sizes[degree - lower] for lower in degrees if lower <= degree)
+        absent = sizes[degree] - len(ratios)  # `taubin` leaves out what has no value and no slope
+        spare = np.count_nonzero(ratios < (1 + 3 / np.sqrt(len(cloud))) * noise)
+        bases.append(np.column_stack([equation, vectors[:, max(multiples - absent, spare) :]]))
+    return Span(phi, bases)
 
 
 def fit_intersection(
@@ -135,27 +240,45 @@ def fit_intersection(
         sample = cloud.sample(2000)
         feet = project(start, sample.frame.leave(sample.w))
         guide = Cloud(cloud.frame, cloud.frame.enter(feet))
-    lowest, full = 1, intersections(cloud, phi, [phi.degree] * codim)
-    while True:
-        theta, degrees = independent_equations(guide, phi, codim, lowest)
+    theta, degrees = independent_equations(guide, phi, codim)
+    if phi.degree == 1:
         family = intersections(cloud, phi, degrees)
-        solution = solve(family, cloud, family.params_of(theta))
-        if min(degrees) == phi.degree or not lacks_fit(solution, full):
-            return solution
-        lowest = min(degrees) + 1
+        return solve(family, cloud, family.params_of(theta))
+    family, full = (
+        anchored(cloud, phi, theta, degrees),
+        intersections(cloud, phi, [phi.degree] * codim),
+    )
+    starts = family.params_of(theta)
+    if start is None:  # lean each equation towards its nearest rival, the second of its basis
+        rivals = np.roll(np.diff(family.owner, axis=0, prepend=0) > 0, 1, axis=0).T
+        starts = tilted(np.vstack([starts, rivals]), 0.4, codim)
+        starts = np.vstack([family.params_of(theta), starts])
+    solution = solve(family, cloud, starts)
+    while degrees[0] < phi.degree and lacks_fit(solution, full, least=0.02):
+        theta, higher = independent_equations(guide, phi, codim, degrees[0] + 1)
+        degrees = list(map(max, degrees, higher))
+        family = intersections(cloud, phi, degrees)
+        starts = np.vstack(
+            [family.params_of(theta), family.params_of(solution.variety.coefficients)]
+        )
+        solution = solve(family, cloud, starts)
+    return solution
 
 
-def lacks_fit(solution: Solution, wider: Span) -> bool:
-    """The score test: would a first step into a wider family gain more than chance allows?"""
+def lacks_fit(solution: Solution, wider: Span, least: float = 0.0) -> bool:
+    """The score test: would a first step into a wider family gain more than chance allows?
+
+    A gain below the share `least` of the cost does not count, however many points attest it.
+    """
     cloud, extra = solution.cloud, wider.freedom - solution.family.freedom
     if not len(cloud) * (1e3 * cloud.frame.roundoff) ** 2 < solution.cost < np.inf:
         return not np.isfinite(solution.cost)
     with np.errstate(all="ignore"):
         params = wider.params_of(solution.variety.coefficients)
-        state = evaluate(wider, cloud, params, solution.u[None], 1e-9)
+        state = evaluate(wider, cloud, params, solution.u[None], 0.0)
         gain = float(damped_step(state, np.full(1, 1e-3))[1][0])
     spare = solution.dof - extra
-    if spare < 1:
+    if spare < 1 or gain < least * solution.cost:
         return False
     return gain / extra > scipy.special.fdtri(extra, spare, 0.999) * (solution.cost - gain) / spare
 

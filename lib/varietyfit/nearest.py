@@ -8,7 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from varietyfit.points import EPS, Array, FitError, Mask, chunks
 from varietyfit.polynomials import Monomials, bombieri, jet, taylor, unpack
-from varietyfit.projection import columns, combine, descend, dot, foot, normal_basis, times
+from varietyfit.projection import (
+    TINY,
+    columns,
+    combine,
+    descend,
+    dot,
+    foot,
+    normal_basis,
+    offset_for,
+    times,
+)
 from varietyfit.variety import EMPTY, Variety, settle, vanishes
 
 TOLERANCE = 1e-9  # the size of a last Newton step, in the frame; the error is about its square
@@ -43,18 +53,20 @@ def proved_nearest(
         if root is not None:
             matrices = root[..., close].T @ matrices @ root[..., close].T.mT
         proved[close] = 1 + np.linalg.eigvalsh(matrices)[:, 0] > higher[close] + 1e-9
-    on = dot(values, values)[0] <= TOLERANCE**2 * np.einsum("pin,pin->n", gradients, gradients)
+    on = dot(values, values)[0] + TINY < TOLERANCE**2 * np.einsum(
+        "pin,pin->n", gradients, gradients
+    )
     return np.asarray(proved & on)
 
 
-def quadric_seeds(phi: Monomials, theta: Array, w: Array, root: Array) -> Array:
+def quadric_seeds(phi: Monomials, theta: Array, w: Array, root: Array | None) -> Array:
     """The nearest points of a quadric, from the secular equation, as offsets (2, q, N).
 
     On the principal axes the equation is c + Σ 2 b u + a u² = 0, and u = -b / (μ + a) for the one
     μ > max(-a, 0) that satisfies it. If there is none, as at a centre, one coordinate is free.
     """
     (c,), (g,), (h,) = unpack(jet(phi, theta) @ phi(w), phi.q)
-    sign = np.where(c < 0, -1.0, 1.0)
+    sign, root = np.where(c < 0, -1.0, 1.0), np.eye(phi.q)[..., None] if root is None else root
     a, axes = np.linalg.eigh(root.T @ (sign * h / 2).T @ root.T.mT)
     a, b, c = a.T, combine(combine(sign * g / 2, root), axes.transpose(1, 2, 0)), np.abs(c)
     gaps = a - np.minimum(a[0], 0)
@@ -103,7 +115,7 @@ def common_zeros(f: Array, g: Array, degree: int) -> tuple[NDArray[np.complex128
 
 
 def curve_seeds(
-    phi: Monomials, theta: Array, w: Array, root: Array, center: Array, scale: Array
+    phi: Monomials, theta: Array, w: Array, root: Array | None, center: Array, scale: Array
 ) -> tuple[Array, Mask]:
     """Offsets (d², 2, N) to the critical and singular points of a plane curve, where real.
 
@@ -111,23 +123,26 @@ def curve_seeds(
     problem is solved in a frame of its own, and is most accurate within `scale` of `center`.
     """
     f = taylor(phi, theta[:, 0]) @ phi(center) * scale ** phi.degrees[:, None]
-    normal = np.einsum("ikn,jkn,jan->ian", root, root, phi.derivatives @ f)
+    normal = phi.derivatives @ f
+    if root is not None:
+        normal = np.einsum("ikn,jkn,jan->ian", root, root, normal)
     arm = (phi.derivatives != 0).mT @ normal[::-1] - ((w - center) / scale)[:, None] * normal[::-1]
     zeros, trusted = common_zeros(f.T, (arm[0] - arm[1]).T, phi.degree)
     real = (np.abs(zeros.imag) < 0.02 * (1 + np.abs(zeros.real))).all(axis=1).T[:, None]
     moves = np.where(real, center + scale * zeros.real.T - w, np.nan)
-    return times(np.linalg.pinv(root.T).T, moves), trusted
+    return offset_for(root, moves), trusted
 
 
-def reach_of(u: Array) -> Array:
-    """The lengths of offsets; 1 where there is none yet."""
-    return np.nan_to_num(np.sqrt(dot(u, u)[0]), nan=1.0)
+def reach_of(root: Array | None, u: Array) -> Array:
+    """How far the offsets lead; 1 where there is none yet."""
+    return np.nan_to_num(np.linalg.norm(foot(0 * u, root, u), axis=0), nan=1.0)
 
 
-def random_seeds(w: Array, root: Array, u: Array) -> Array:
-    """Offsets to seeded points: in the ball that must hold any nearer foot, and about the origin."""
+def random_seeds(w: Array, root: Array | None, u: Array) -> Array:
+    """Offsets to seeded points: in the ball that holds any nearer foot, and about the origin."""
     cloud = np.random.default_rng(0).standard_normal((16 * len(w), len(w), 1)) / np.sqrt(len(w))
-    return np.concatenate([reach_of(u) * cloud, times(np.linalg.pinv(root.T).T, cloud[::2] - w)])
+    cloud[0] = 0
+    return np.concatenate([reach_of(None, u) * cloud, offset_for(root, cloud[::2] - w)])
 
 
 def doubt(phi: Monomials, theta: Array, feet: Array) -> tuple[Array, Mask]:
@@ -138,9 +153,7 @@ def doubt(phi: Monomials, theta: Array, feet: Array) -> tuple[Array, Mask]:
     slope = np.sqrt(dot(gradients, gradients).sum(axis=(0, 1)))
     gap = phi.degree * (np.abs(values) + EPS * terms).max(axis=0) / slope
     on = (gap < 1e-8 * size) | vanishes(phi, theta, feet)
-    flat = (np.abs(values).max(axis=0) < 1e-7 * np.abs(theta).max()) & (
-        slope < 1e-3 * np.abs(theta).max()
-    )
+    flat = np.maximum(1e4 * np.abs(values).max(axis=0), slope) < 1e-3 * np.abs(theta).max()
     return np.where(on, np.fmin(gap, 1e-4), np.inf), flat
 
 
@@ -160,26 +173,34 @@ def singular_points(phi: Monomials, theta: Array, w: Array) -> Array:
 
 
 def best_seed(
-    phi: Monomials, theta: Array, codim: int, w: Array, root: Array, seeds: Array, steps: int
+    phi: Monomials,
+    theta: Array,
+    codim: int,
+    w: Array,
+    root: Array | None,
+    u: Array,
+    seeds: Array,
+    steps: int = 3,
 ) -> tuple[Array, Mask]:
-    """Polish seeds (K, q, N); NaN marks an absent one. Return each point's shortest offset.
+    """Polish u and the seeds (K, q, N), NaN where absent. Return each point's shortest offset.
 
     Newton cannot settle on a singular point, so for seeds near one we solve R = ∇R = 0 instead.
     Also returns which points had such a seed.
     """
+    seeds = np.concatenate([u[None], seeds])
     seed, point = np.isfinite(seeds).all(axis=1).nonzero()
     best, troubled = np.full(w.shape, np.nan), np.zeros(w.shape[1], dtype=bool)
     if not len(point):
         return best, troubled
-    start, table = seeds[seed, :, point].T, jet(phi, theta)
-    end = descend(phi, table, codim, w[:, point], root[..., point], start, TOLERANCE, steps)[0]
+    start, table = seeds[seed, :, point].T.copy(), jet(phi, theta)
+    end = descend(phi, table, codim, w[:, point], columns(root, point), start, TOLERANCE, steps)[0]
     u, point = np.hstack([end, start]), np.tile(point, 2)
-    w, root = w[:, point], root[..., point]
+    w, root = w[:, point], columns(root, point)
     gap, flat = doubt(phi, theta, feet := foot(w, root, u))
     if theta.shape[1] == 1 and (flat := np.flatnonzero(flat)).size:
         moves = singular_points(phi, theta, feet[:, flat]) - w[:, flat]
-        offsets = times(np.linalg.pinv(root[..., flat].T).T, moves)
-        missed = np.abs(times(root[..., flat], offsets) - moves).max(axis=0) > TOLERANCE
+        offsets = offset_for(columns(root, flat), moves)
+        missed = np.abs(foot(-moves, columns(root, flat), offsets)).max(axis=0) > TOLERANCE
         u, gap = np.hstack([u, offsets]), np.hstack([gap, np.where(missed, np.inf, 0)])
         troubled[point[flat]] = True
         point = np.hstack([point, point[flat]])
@@ -194,34 +215,25 @@ def search(
     phi: Monomials, theta: Array, codim: int, w: Array, root: Array | None, u: Array
 ) -> Array:
     """The nearest offsets for points whose local answer u is unproved; NaN where none is found."""
-    if root is None:
-        root = np.broadcast_to(np.eye(phi.q)[..., None], (phi.q, *w.shape))
-    unsure = np.ones(w.shape[1], dtype=bool)
-    quadric = theta.shape[1] == 1 and phi.degree <= 2
-    plane_curve = theta.shape[1] == 1 and phi.q == 2 and not quadric
-    if quadric or plane_curve:
-        if quadric:
-            seeds, trusted = quadric_seeds(phi, theta, w, root), unsure
-        else:
-            near = reach_of(times(root, u)) < 0.3
-            seeds, trusted = curve_seeds(phi, theta, w, root, near * w, np.where(near, 0.3, 1.0))
-        u, troubled = best_seed(phi, theta, codim, w, root, np.concatenate([u[None], seeds]), 6)
-        unsure = (
-            ~trusted | troubled | np.isnan(u[0]) | plane_curve & (reach_of(times(root, u)) > 30)
-        )
+    p, unsure = theta.shape[1], np.ones(w.shape[1], dtype=bool)
+    plane_curve = p == 1 and phi.q == 2 and phi.degree > 2
+    if p == 1 and phi.degree <= 2:
+        u, troubled = best_seed(phi, theta, 1, w, root, u, quadric_seeds(phi, theta, w, root))
+        unsure = troubled | np.isnan(u[0])
+    elif plane_curve:
+        near = reach_of(root, u) < 0.3
+        seeds, trusted = curve_seeds(phi, theta, w, root, near * w, np.where(near, 0.3, 1.0))
+        u, troubled = best_seed(phi, theta, 1, w, root, u, seeds)
+        unsure = ~trusted | troubled | np.isnan(u[0]) | (reach_of(root, u) > 30)
     if unsure.any():
-        w, root, found = w[:, unsure], root[..., unsure], u[:, unsure]
+        w, root, found = w[:, unsure], columns(root, unsure), u[:, unsure]
         if plane_curve:  # once more, in the frame of the ball that holds every rival
-            seeds = curve_seeds(phi, theta, w, root, w, reach_of(times(root, found)) + EPS)[0]
-            found = best_seed(phi, theta, codim, w, root, np.concatenate([found[None], seeds]), 25)[
-                0
-            ]
-        for equations in [
-            codim,
-            *range(codim, min(theta.shape[1], phi.q) + 1),
-        ]:  # thinner pieces too
-            seeds = np.concatenate([found[None], 0 * w[None], random_seeds(w, root, found)])
-            found = best_seed(phi, theta, equations, w, root, seeds, 25)[0]
+            seeds = curve_seeds(phi, theta, w, root, w, reach_of(root, found) + EPS)[0]
+            found = best_seed(phi, theta, 1, w, root, found, seeds, 25)[0]
+        # A second round, in a smaller ball; spare equations may also cut out thinner pieces.
+        for count in [codim, *range(codim, min(p, phi.q) + 1)]:
+            seeds = random_seeds(w, root, found)
+            found = best_seed(phi, theta, count, w, root, found, seeds, 25)[0]
         u[:, unsure] = found
     return u
 
