@@ -6,11 +6,15 @@ possible. `root` holds L as (q, q, N); None stands for the identity, and |u| is 
 Arrays end in (q, N). Leading axes, if any, hold several varieties or several seeds.
 """
 
+from collections.abc import Iterable
+from typing import TypeVar
+
 import numpy as np
 
 from varietyfit.points import Array, Mask
 from varietyfit.polynomials import Monomials, unpack
 
+Item = TypeVar("Item")
 TINY = 1e-300
 FLOOR = 0.02  # the least curvature that we credit the squared distance with: never step uphill
 
@@ -180,3 +184,12 @@ def descend(
                         tolerance, steps,
                     )  # fmt: skip
                     return u, moving
+
+
+def progress(items: Iterable[Item], label: str, heavy: bool) -> Iterable[Item]:
+    """The items; if the work may be heavy, with a bar that appears after two seconds."""
+    if not heavy:
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, desc=label, delay=2, leave=False)
