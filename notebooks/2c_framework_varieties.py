@@ -538,9 +538,9 @@ plt.show()
 
 # %% [markdown]
 # Five of them have a **singular point**, where the gradient of $R$ vanishes: the cissoid's sharp
-# *cusp*, and the *nodes* at which the others cross themselves. These will test every algorithm in
-# the book. Most varieties have no rational image representation at all, which is one reason to work
-# with kernels.
+# *cusp*, and the points at which the others cross themselves (a simple crossing is a *node*). These
+# will test every algorithm in the book. Most varieties have no rational image representation at
+# all, which is one reason to work with kernels.
 #
 # ## The two problems
 #

@@ -41,7 +41,7 @@ def length(lines):
         (CIRCLE, SQUARE, 1, 2 * np.pi),
         (CIRCLE, [0, 2, -2, 2], 1, np.pi),
         (CIRCLE, [-1, 1, -1, 1], 1, 2 * np.pi),
-        (CIRCLE, [-900, 1000, -2, 2], 1, 2 * np.pi),
+        (CIRCLE, [-90, 100, -2, 2], 1, 2 * np.pi),
         (CIRCLE, [-500, 700, -500, 500], 1, 2 * np.pi),
         (CIRCLE, [-1e-7, 1e-7, 1 - 1e-7, 1 + 1e-7], 1, 2e-7),
         (CIRCLE, [2, 3, 2, 3], 0, 0),
@@ -161,15 +161,26 @@ def test_samples_lie_on_a_space_curve():
         (make((x**2 + y**2 + z**2 + 2) ** 2 - 9 * (x**2 + y**2)), 4 * np.pi**2 * 1.5 * 0.5),
         (make(z - x / 2, [x, y, z]), 4.4**2 * np.sqrt(1.25)),
         (make([x * z, y * z]), 4.4**2),
-        (make((x**2 + y**2 + z**2 - 1) ** 2), 4 * np.pi),
     ],
-    ids=["sphere", "torus", "plane", "plane and line", "doubled sphere"],
+    ids=["sphere", "torus", "plane", "plane and line"],
 )
 def test_surface_area(surface, area):
     view = View(surface, CUBE)
     v, quads = surface_mesh(view)
     a, b, c, d = view.leave(v)[quads.T]
     assert np.linalg.norm(np.cross(c - a, d - b), axis=1).sum() / 2 == pytest.approx(area, rel=0.01)
+
+
+def test_a_surface_that_the_grid_cannot_see_is_stippled():
+    dots = draw(make((x**2 + y**2 + z**2 - 1) ** 2), CUBE).lines[-1].get_data_3d()
+    assert len(dots[0]) > 1000
+    np.testing.assert_allclose(np.linalg.norm(dots, axis=0), 1, atol=1e-6)
+
+
+def test_branches_too_close_to_tell_apart_are_drawn_as_one_without_gaps():
+    vertices = np.vstack(trace(CIRCLE, [-900, 1000, -2, 2]))
+    np.testing.assert_allclose(np.hypot(*vertices.T), 1, atol=1e-9)
+    assert np.diff(np.sort(np.r_[-1, vertices[:, 1], 1])).max() < 0.05
 
 
 @pytest.mark.parametrize("variety", [ROSE, CUBIC, SPHERE], ids=["plane", "space", "surface"])

@@ -25,7 +25,7 @@ any_space = given(q=st.integers(1, 4), degree=st.integers(1, 5), seed=st.integer
 
 @any_space
 def test_monomials_match_their_definition(q, degree, seed):
-    powers = sorted((a for a in product(range(degree + 1), repeat=q) if sum(a) <= degree))[::-1]
+    powers = sorted(a for a in product(range(degree + 1), repeat=q) if sum(a) <= degree)[::-1]
     assert exponents(q, degree) == powers
     points = np.random.default_rng(seed).normal(size=(7, q))
     expected = [np.prod(points**power, axis=1) for power in powers]

@@ -86,7 +86,10 @@ class View:
     def __init__(self, variety: Variety, box: ArrayLike) -> None:
         self.phi, self.frame, self.q = variety.phi, variety.frame, variety.q
         self.limits = as_box(box, variety.q)
-        low, high = variety.enter(self.limits.T).T[..., None]
+        furthest = self.frame.scale * 10 ** (100 / variety.degree)
+        if np.abs(self.limits.T - self.frame.center).max() > furthest:
+            raise FitError("The box is too large for the model, whose powers overflow: shrink it.")
+        low, high = self.frame.enter(self.limits.T).T[..., None]
         self.half = (high - low) / 2
         if (self.half <= 1e-11 * np.abs(high) + 10 ** (-100 / variety.degree)).any():
             raise FitError("The box is too small for the model's precision: enlarge it.")
@@ -140,7 +143,8 @@ def subdivide(view: View) -> tuple[Array, Array, Mask]:
         v = (v[:, :, None] + radius * corners[:, None, :]).reshape(view.q, -1)
         possible, simple = examine(view, table, v, radius)
         done = possible & simple & (radius < 0.02)
-        if radius < 1e-6 or (radius < 0.02 and (possible & ~done).sum() > 1500):
+        budget = 1500 if radius < 5e-4 else 12_000  # more while the cells are large enough to see
+        if radius < 1e-6 or (radius < 0.02 and (possible & ~done).sum() > budget):
             done = possible
         leaves.append((v[:, done], np.full(done.sum(), radius), simple[done]))
         v = v[:, possible & ~done]
@@ -308,16 +312,16 @@ def trace(variety: Variety, box: ArrayLike) -> list[Array]:
 
 
 def surface_net(grid: Array, values: Array) -> tuple[Array, Indices]:
-    """Vertices (3, V) and quadrilaterals (F, 4) between a grid's positive and other values."""
-    cells, crossings = [], []
-    for axis, (a, b, c) in enumerate(np.roll(np.eye(3, dtype=int), -k, axis=0) for k in range(3)):
-        low = np.argwhere(np.diff(values > 0, axis=axis))
-        low = low[((low > 0) & (low < len(values) - 1) | (a == 1)).all(axis=1)]
-        here, there = tuple(low.T), tuple((low + a).T)
-        share = values[here] / (values[here] - values[there])
-        crossings.append(grid[:, *here] + share * (grid[:, *there] - grid[:, *here]))
+    """Vertices (3, V) and quadrilaterals (F, 4) where values (p, k, k, k) on a grid reverse."""
+    cells, crossings, k = [], [], grid.shape[1]
+    for a, b, c in (np.roll(np.eye(3, dtype=int), turn, axis=0) for turn in range(3)):
+        low = np.argwhere((values * np.roll(values, -a, axis=(1, 2, 3))).sum(axis=0) < 0)
+        low = low[((low > 0) & (low < k - 1)).all(axis=1)]
+        here, there = (slice(None), *low.T), (slice(None), *(low + a).T)
+        before, after = (np.linalg.norm(values[end], axis=0) for end in (here, there))
+        crossings.append((after * grid[here] + before * grid[there]) / (before + after))
         around = low[:, None] - np.array([0 * a, b, b + c, c])  # the four cells at this edge
-        cells.append(np.ravel_multi_index(tuple(around.T), values.shape).T)
+        cells.append(around @ [k * k, k, 1])
     quads = np.unique(np.concatenate(cells), return_inverse=True)[1].ravel()
     sums = [np.bincount(quads, row.repeat(4)) for row in np.hstack(crossings)]
     return np.array(sums) / np.bincount(quads), quads.reshape(-1, 4)
@@ -325,35 +329,36 @@ def surface_net(grid: Array, values: Array) -> tuple[Array, Indices]:
 
 def surface_mesh(view: View, cells: int = 44) -> tuple[Array, Indices]:
     """Vertices on the surface, as columns in the view's coordinates, and quadrilaterals."""
-    ticks = np.r_[-1, np.linspace(-1, 1, cells + 1), 1]  # cells of no width give a clean rim
+    inner = np.linspace(-1, 1, cells + 1)[1:-1] + np.sqrt([[2], [3], [5]]) / (20 * cells)
+    ticks = [np.r_[-1, -1, row, 1, 1] for row in inner]  # cells of no width give a clean rim
     grid = np.array(np.meshgrid(*(view.middle + ticks), indexing="ij"))
-    theta = view.theta @ np.sqrt(np.arange(2, 2 + view.theta.shape[1]))
-    values = np.array([theta @ view.phi(plane) for plane in grid.transpose(1, 2, 0, 3)])
-    v, quads = surface_net(grid, values)
+    values = [view.theta.T @ view.phi(layer) for layer in grid.transpose(1, 2, 0, 3)]
+    v, quads = surface_net(grid, np.array(values).transpose(2, 0, 1, 3))
     settled, arrived = view.settle(v)
     near = arrived & (np.abs(settled - v).max(axis=0) < 2 / cells)
-    v = np.where(near & (view.outside(v) < -1e-9), settled, v)
-    if view.theta.shape[1] > 1:  # the sum vanishes on more than the variety
+    if view.theta.shape[1] > 1:  # several values also reverse across a curve
         strengths = np.linalg.svd(gradients_at(view, settled), compute_uv=False)
         quads = quads[(near & (strengths[:, 1] <= 1e-6 * strengths[:, 0]))[quads].all(axis=1)]
-    return v, quads
+    return np.where(near & (view.outside(v) < -1e-9), settled, v), quads
 
 
-def draw_surface(view: View, ax: Any, color: Any = BLUE, alpha: float = 0.55, **style: Any) -> None:
+def draw_surface(view: View, ax: Any, color: Any = BLUE, alpha: float = 0.4, **style: Any) -> None:
     """Add the mesh to 3-D axes, lit on both sides by the surface's true normals."""
     from matplotlib.colors import to_rgb
     from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
+    ax.plot([], [], [], "s", color=color, alpha=alpha, ms=9, label=style.pop("label", None))
     v, quads = surface_mesh(view)
+    if not len(quads):  # the grid saw nothing: stipple whatever is there
+        v, arrived = view.settle(view.middle + np.random.default_rng(0).uniform(-1, 1, (3, 2000)))
+        ax.plot(*view.leave(v[:, arrived & (view.outside(v) < 1e-9)]).T, ".", color=color, ms=2)
+        return
     normals = np.linalg.svd(gradients_at(view, v[:, quads].mean(axis=2)) / view.half.T)[2][:, 0]
     light = np.abs(normals @ [0.1, -0.6, 0.79])[:, None]
-    shades = np.array(to_rgb(color)) * (0.75 - 0.2 * light) + 0.45 * light**2
-    label = style.pop("label", None)
-    style = {"linewidth": 0, "antialiased": False, "rasterized": True} | style
-    mesh = Poly3DCollection(view.leave(v)[quads], facecolors=shades, alpha=alpha, **style)
-    if len(quads):
-        ax.add_collection(mesh, autolim=False)
-    ax.plot([], [], [], "s", color=color, alpha=alpha, markersize=9, label=label)
+    shades = np.array(to_rgb(color)) * (0.85 - 0.3 * light) + 0.45 * light**2
+    look = {"facecolors": shades, "edgecolors": shades, "alpha": alpha, "rasterized": True}
+    look["linewidths"] = 0.5 * alpha**2  # just enough to close the seams between faces
+    ax.add_collection(Poly3DCollection(view.leave(v)[quads], **look | style), autolim=False)
 
 
 def axes_for(q: int, ax: "Axes | None") -> Any:
@@ -382,8 +387,8 @@ def show_box(ax: Any, limits: Array, names: Sequence[object]) -> None:
     else:
         ax.set_box_aspect(sides if true_shape else None, zoom=0.85)
         for axis, side in zip((ax.xaxis, ax.yaxis, ax.zaxis), sides, strict=True):
-            bins = max(2, round(4 * side / sides.max())) if true_shape else 4
-            axis.get_major_locator().set_params(nbins=bins)
+            bins = 3 if side > sides.max() / 2 or not true_shape else 2
+            axis.get_major_locator().set_params(nbins=bins, steps=[1, 2, 5, 10])
             axis.set_pane_color((0, 0, 0, 0.02))
 
 
@@ -414,6 +419,7 @@ def draw(variety: Variety, box: ArrayLike, ax: "Axes | None" = None, **style: An
     else:
         lines, gap = [view.leave(line) for line in polylines(view)], np.full((1, view.q), np.nan)
         joined = np.vstack([gap, *(part for line in lines for part in (line, gap))])
+        style.setdefault("zorder", 2 if view.q == 2 else 3)  # in space, above any surface
         (curve,) = axes.plot(*joined.T, **style)
         if dots := [line[0] for line in lines if len(line) == 1]:
             look: dict[str, Any] = {"color": curve.get_color(), "alpha": curve.get_alpha()}
@@ -535,7 +541,8 @@ def plot_model(
         raise FitError(f"Give {variety.q} labels, one for each axis, not {len(labels)}.")
     axes: Axes = axes_for(variety.q, ax)
     if (whole & good).any():
-        draw_points(axes, array[whole & good], "data", "o", "#333333")
+        grey = "#333333" if good.sum() <= 300 or variety.q == 3 else "#999999"
+        draw_points(axes, array[whole & good], "data", "o", grey)
     if (whole & ~good).any():
         draw_points(axes, array[whole & ~good], "outliers", "x", RED)
     for letter, name in zip("xyz", () if labels is None else labels, strict=False):

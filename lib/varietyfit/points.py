@@ -125,11 +125,11 @@ class Frame:
 
 def normalize(points: Array) -> tuple[Frame, Array]:
     """The points' own frame, and the points in it: mean zero, mean squared length one."""
-    w = Frame(points[0]).enter(points)  # nearby numbers subtract exactly, so no digit is lost
-    mean = w.mean(axis=1)
-    center = points[0] + mean
-    w -= (center - points[0])[:, None]
-    scale = float(np.sqrt(np.einsum("ij,ij->", w, w) / len(points)))
+    with np.errstate(over="ignore", invalid="ignore"):  # such data are refused below
+        w = Frame(points[0]).enter(points)  # nearby numbers subtract exactly: no digit is lost
+        center = points[0] + w.mean(axis=1)
+        w -= (center - points[0])[:, None]
+        scale = float(np.sqrt(np.einsum("ij,ij->", w, w) / len(points)))
     if not 1e-100 < scale < 1e100:
         if w.any():
             raise FitError("The points' spread is outside 1e-100 to 1e100: change their units.")
