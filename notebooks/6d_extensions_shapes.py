@@ -8,7 +8,6 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-import pytest
 
 from varietyfit.algebraic import Cloud
 from varietyfit.geometric import ModelClass
@@ -70,7 +69,8 @@ from varietyfit.geometric import ModelClass, coefficients_in, fit_hypersurface
 from varietyfit.lowrank import null_space
 from varietyfit.nearest import project
 from varietyfit.points import EPS, Array, FitError, Frame, Mask, require_points
-from varietyfit.polynomials import Monomials, monomials
+from varietyfit.polynomials import Monomials, jet, monomials, unpack
+from varietyfit.projection import foot, normal_basis
 from varietyfit.solver import Family, Solution, Span, solve
 from varietyfit.uncertainty import parameter_covariance
 from varietyfit.variety import Variety, kind_of
@@ -284,8 +284,6 @@ print(*kinds)
 
 # %%
 # export to varietyfit.shapes
-THIN = 0.1  # in the frame: points this close to a line or plane look flat
-GIANT = 3.0  # in the frame: a radius this large must earn its place
 CHANCE = 1e-3  # how often noise may pass for structure
 
 
@@ -293,6 +291,16 @@ def luck(dof: int) -> float:
     """The ratio ρ₂/ρ₁ that pure noise rarely exceeds; capped, so that few points can still fit."""
     sine = CHANCE ** (1 / dof) if dof > 0 else 1.0
     return float(min((1 + np.sqrt(1 - sine**2)) / sine, 8))
+
+
+def within_noise(distance: Any, noise: float, dof: int, factor: float) -> Any:
+    """Is a mean distance small beside the cloud, and at most `factor` times the noise?
+
+    For a cloud that is thinner still, we also allow for the noise having been underestimated.
+    """
+    return distance < max(
+        min(factor * noise, 0.25), min(max(factor / 1.5, 1) * luck(dof) * noise, 0.1)
+    )
 
 
 def flats(cloud: Cloud, phi: Monomials) -> tuple[Array, Array]:
@@ -370,6 +378,45 @@ def by_name(flat: Array, shape: Shape) -> dict[str, Any]:
 
 
 # %% [markdown]
+# The `point` of a line, a plane or an axis needs one more term. It is the foot of the centroid,
+# and the centroid is noisy too, so the point also wanders *along* the shape. With the noise
+# $L_i \varepsilon_i$ at point $i$, the centroid moves by $\frac1N \sum L_i \varepsilon_i$ and the
+# parameters by $-(J^\top J)^+ \sum J_i^\top n_i^\top \varepsilon_i$, where $n_i$ holds the normals.
+# For round noise the motion along the shape is independent of the fit; otherwise it is not.
+
+
+# %%
+# export to varietyfit.shapes
+def centroid_noise(solution: Solution) -> tuple[Array, Array]:
+    """Per unit noise: the centroid's covariance, and Σ Jᵀ nᵀ Lᵀ / N, (k, q), along the shape."""
+    family, cloud, params = solution.family, solution.cloud, solution.params[None]
+    if (root := cloud.root) is None:
+        return np.eye(cloud.q) / len(cloud), np.zeros((params.size, cloud.q))
+    powers = family.phi(foot(cloud.w, root, solution.u))
+    gradients = unpack(jet(family.phi, family.theta(params)[0]) @ powers, cloud.q)[1]
+    normals, mix = normal_basis(gradients, root, family.codim)
+    pulls = np.einsum("cpn,cjn,ijn->pin", mix, normals, root) @ powers.T
+    coupling = np.einsum("kpa,pia->ki", family.tangents(params)[0], pulls)
+    return np.einsum("ikn,jkn->ij", root, root) / len(cloud) ** 2, coupling / len(cloud)
+
+
+def wandering(
+    shape: Line | Plane | Cylinder, solution: Solution, sigma: float, gain: Array
+) -> Array:
+    """What the centroid's noise adds to the fields' covariance in the frame; `gain` is G C."""
+    along = np.zeros((len(gain), len(shape.point)))
+    if isinstance(shape, Plane):
+        along[:3] = np.eye(3) - np.outer(shape.normal, shape.normal)
+    else:
+        along[: len(shape.point)] = np.outer(shape.direction, shape.direction)
+    own, coupling = centroid_noise(solution)
+    mixed = gain @ coupling @ along.T
+    return np.asarray(
+        (sigma / solution.cloud.frame.scale) ** 2 * along @ own @ along.T - mixed - mixed.T
+    )
+
+
+# %% [markdown]
 # ## A class of shapes
 #
 # A class of shapes is a `ModelClass` of [4c](4c_algorithms_starts.ipynb) that can also `measure`
@@ -385,6 +432,7 @@ class Checked(ModelClass):
     noun: str
     fewest: int
     margin: ClassVar[float] = 1.3  # noise is never quite round, so a rival must lose by this much
+    giant: ClassVar[float] = 3.0  # in the frame: a radius this large must earn its place
 
     @property
     def name(self) -> str:
@@ -397,8 +445,8 @@ class Checked(ModelClass):
     def too_flat(self, cloud: Cloud) -> FitError:
         """The error for points that only noise keeps off a line or a plane."""
         thickness, dof = flats(cloud, self.phi)[0], len(cloud) - self.q
-        dim = max(int((thickness > min(2 * luck(dof) * thickness[0], THIN)).sum()), 1)
-        kind = flat_name(min(dim, self.q - 1), self.q)
+        dim = self.q - int(within_noise(thickness, thickness[0], dof, 2.5).sum())
+        kind = flat_name(max(min(dim, self.dim + self.degree - 2), 1), self.q)
         return FitError(
             f"As far as their scatter can tell, the points lie on a {kind}, so they do not "
             f"determine {self.name}. Fit a {kind}, or measure more of the {self.noun}."
@@ -421,11 +469,11 @@ class Checked(ModelClass):
     def require_winner(self, cloud: Cloud) -> None:
         """Raise if a second, independent equation suits the points as well as the best does."""
         best, rival = taubin(cloud, self.phi, self.basis(cloud))[0][self.codim - 1 :][:2]
-        allowed = max(luck(len(cloud) - self.needed), self.margin)
+        dof = len(cloud) - self.needed
         tie = rival < (1 + 1e-9) * best + 100 * cloud.frame.roundoff
-        if not tie and not (self.margin and rival < min(allowed * best, THIN)):
+        if not tie and not (self.margin and within_noise(rival, best, dof, self.margin)):
             return
-        if flats(cloud, self.phi)[0][0] < min(3 * rival, THIN):
+        if within_noise(flats(cloud, self.phi)[0][0], rival, dof, 3):
             raise self.too_flat(cloud)
         raise FitError(
             f"Very different {self.noun}s fit these points equally well, so none is best. "
@@ -479,7 +527,7 @@ class ShapeClass(Checked, ABC):
         size, dof = self.size(solution.variety.coefficients, cloud), solution.dof
         if not np.isfinite(solution.cost + size):
             raise self.too_large(cloud)
-        if size > GIANT and dof > 0:
+        if size > self.giant and dof > 0:
             stderr = self.covariance(solution, solution.misfit / np.sqrt(dof))[0]
             fields = named(self.shape(solution.variety, cloud))
             name = "radius" if "radius" in fields else "semi_axes"
@@ -498,7 +546,7 @@ class ShapeClass(Checked, ABC):
             )
         self.exact(cloud)
         variety, sigma = self.estimate(cloud, method)
-        if not (size := self.size(variety.coefficients, cloud)) <= GIANT:
+        if not (size := self.size(variety.coefficients, cloud)) <= self.giant:
             self.geometric(cloud.sample(5000))
         if not np.isfinite(size):
             raise FitError(f'The {method} fit is not a real {self.noun}: use method="geometric".')
@@ -516,7 +564,10 @@ class ShapeClass(Checked, ABC):
         with np.errstate(all="ignore"):
             changes = [difference(self.measure(theta), base) for theta in family.theta(moved)]
         slopes = np.subtract(*np.split(np.array(changes), 2)).T / (2 * step)
-        cov = self.admit_ties(base, slopes @ parameter_covariance(solution, sigma) @ slopes.T)
+        gain = slopes @ parameter_covariance(solution, sigma)
+        cov = self.admit_ties(base, gain @ slopes.T)
+        if isinstance(base, Line | Plane | Cylinder):
+            cov += wandering(base, solution, sigma, gain)
         units = np.concatenate([
             np.full(np.size(value), cloud.frame.scale if name in (*POSITIONS, *LENGTHS) else 1)
             for name, value in named(base).items()
@@ -594,18 +645,26 @@ assert abs(circle.radius - 4) < 2 * stderr["radius"] and correlation < -0.99
 
 # %% [markdown]
 # There is the machinist's answer. The correlation says what an arc cannot tell: a larger circle
-# with a lower centre looks almost the same. Now two harder cases, with the same noise: an arc of
+# with a lower centre looks almost the same. Now two harder cases, with less noise: an arc of
 # only ten degrees, and a straight line of the same length.
 
+
 # %%
+def refusal(model, points):
+    """The message with which the geometric fit refuses the points; None if it does not."""
+    try:
+        model.geometric(Cloud.of(points))
+    except FitError as error:
+        return str(error)
+
+
 short = Cloud.of(arc(10, 50, 0.002, seed=1))
 radius = circles.shape(circles.geometric(short).variety, short).radius
 print(f"short arc: radius {radius:.1f}")
 assert abs(radius - 4) < 0.4
 
-with pytest.raises(FitError, match="lie on a line") as caught:
-    circles.geometric(Cloud.of(arc(10, 50, 0.002, seed=1, b=0)))
-print(caught.value)
+print(message := refusal(circles, arc(10, 50, 0.002, seed=1, b=0)))
+assert "lie on a line" in message
 
 # %% [markdown]
 # A **circle in space** is a plane and a sphere. Many spheres hold the same circle, which does not
@@ -622,7 +681,7 @@ class SpaceCircles(Spheres):
 
     def require_winner(self, cloud: Cloud) -> None:
         thinnest, second = flats(cloud, self.phi)[0][:2]
-        if second < min(luck(len(cloud) - self.needed) * thinnest, THIN):  # no plane is best
+        if within_noise(second, thinnest, len(cloud) - self.needed, 1):  # no plane is best
             raise self.too_flat(cloud)
 
     def estimate(self, cloud: Cloud, method: str) -> tuple[Variety, None]:
@@ -702,7 +761,7 @@ class Ellipsoids(ShapeClass):
     def require_winner(self, cloud: Cloud) -> None:
         super().require_winner(cloud)
         best, dof = taubin(cloud, self.phi)[0][0], len(cloud) - self.needed
-        if flats(cloud, self.phi)[0][0] < min(2.5 * luck(dof) * best, THIN):
+        if within_noise(flats(cloud, self.phi)[0][0], best, dof, 2.4):
             raise self.too_flat(cloud)
 
     def wrong_kind(self, variety: Variety) -> FitError:
@@ -714,7 +773,7 @@ class Ellipsoids(ShapeClass):
 
     def too_large(self, cloud: Cloud) -> FitError:
         return FitError(
-            f"As far as their scatter can tell, the points lie on a "
+            "As far as their scatter can tell, the points lie on a "
             f"{'parabola' if self.q == 2 else 'paraboloid or a cylinder'}: {self.noun}s of any "
             f"length fit them. Use degree=2 for any kind, or measure more of the {self.noun}."
         )
@@ -765,6 +824,7 @@ class Ellipses(Ellipsoids):
     """Ellipses in the plane. Their "algebraic" fit is the direct ellipse-specific one."""
 
     margin = 0.0  # on any short arc a rival conic comes close; the standard errors say how close
+    giant = 8.0  # a quarter of an ordinary ellipse already reaches 3
 
     def estimate(self, cloud: Cloud, method: str) -> tuple[Variety, float | None]:
         if method != "algebraic":
@@ -782,7 +842,7 @@ class Ellipses(Ellipsoids):
 
 
 # %%
-ellipses, cloud = Ellipses(2, 2, 1, "ellipse", 5), Cloud.of(data := arc(200, 60, 0.12, 3, b=2))
+ellipses, cloud = Ellipses(2, 2, 1, "ellipse", 5), Cloud.of(data := arc(170, 150, 0.1, 0, b=2))
 direct = ellipses.direct(cloud, "algebraic")[0]
 geometric = ellipses.geometric(cloud).variety
 
@@ -803,9 +863,8 @@ assert minor[0] < minor[1] and abs(minor[1] - 2) < abs(minor[0] - 2)
 
 # %%
 x = np.array([1, 1.5, 2, 3, 4, 6, 8, 12])
-with pytest.raises(FitError, match="hyperbola") as caught:
-    ellipses.geometric(Cloud.of(np.column_stack([x, 12 / x])))
-print(caught.value)
+print(message := refusal(ellipses, np.column_stack([x, 12 / x])))
+assert "hyperbola" in message
 
 # %% [markdown]
 # ## Cylinders
@@ -884,7 +943,8 @@ def cylinder_starts(cloud: Cloud, family: Family, count: int) -> tuple[Array, fl
     above, below = cloud.triangle(family.phi) @ bases, cloud.slopes(family.phi) @ bases
     values, vectors = least_ratio_each(above.mT @ above, below.mT @ below)
     params = np.hstack([directions, (vectors[:, None, :, 0] @ units[..., 3:])[:, 0]])
-    scores, chosen = np.abs(values[:, 0]), []
+    scores = np.abs(values[:, 0])
+    chosen: list[np.intp] = []
     worth_trying = 25 * scores.min() if len(cloud) > 30 else np.inf
     while len(chosen) < count and scores.min() <= worth_trying:
         chosen.append(best := scores.argmin())
@@ -908,7 +968,7 @@ class Cylinders(ShapeClass):
         solution = solve(family, cloud, starts, max(noise, 1e-3))
         thickness, planes = flats(cloud, self.phi)
         scatter = np.sqrt(solution.cost / max(solution.dof, 1))
-        blurred = thickness < min(2 * luck(solution.dof) * scatter, THIN)
+        blurred = within_noise(thickness, scatter, solution.dof, 2.4)
         ring = abs(signed(planes[self.phi.degrees == 1, 0]) @ solution.params[:3]) > 0.5
         if blurred[1] or (blurred[0] and ring):  # the points are a noisy line, or one section
             raise self.too_flat(cloud)
@@ -968,9 +1028,9 @@ def shape_class(name: str, q: int) -> ShapeClass:
 
 # %%
 def tube(length, degrees, rng, count=150, sigma=0.02):
-    """Noisy points on part of a cylinder of radius 1 about the direction (1, 2, 2)/3."""
+    """Noisy points on part of a cylinder of radius 1 about the direction (1, 4, 32)."""
     t, z = np.radians(degrees) * rng.random(count), length * rng.random(count)
-    turn = np.array([[2, 1, -2], [2, -2, 1], [1, 2, 2]]) / 3
+    turn = np.linalg.svd([[1, 4, 32]])[2][::-1]
     return np.c_[np.cos(t), np.sin(t), z] @ turn + sigma * rng.standard_normal((count, 3))
 
 
@@ -981,9 +1041,13 @@ for k, (title, part) in enumerate(parts.items()):
     cloud = Cloud.of(points := tube(*part, rng))
     variety = cylinders.geometric(cloud).variety
     cylinder = cylinders.shape(variety, cloud)
-    assert abs(cylinder.radius - 1) < 0.05 and cylinder.direction @ [1, 2, 2] / 3 > 0.999
+    assert (
+        abs(cylinder.radius - 1) < 0.05
+        and cylinder.direction @ signed(np.array([1, 4, 32])) > 0.999
+    )
     ax = plot_model(variety, points, fig.add_subplot(1, 3, k + 1, projection="3d"))
     ax.set(title=f"{title}: radius {cylinder.radius:.2f}", xticks=[], yticks=[], zticks=[])
+    ax.xaxis.labelpad = ax.yaxis.labelpad = ax.zaxis.labelpad = -12
     ax.legend().remove()
 plt.show()
 
@@ -1003,7 +1067,7 @@ for seed in range(300):
     cov = ellipses.covariance(solution, solution.misfit / np.sqrt(solution.dof))[1]
     errors = difference(ellipses.shape(solution.variety, cloud), truth)
     hits.append(np.abs(errors) < 2 * np.sqrt(cov.diagonal()))
-print("centre, semi-axes, angle:", *(f"{share:.0%}" for share in np.mean(hits, axis=0)))
+print(f"{np.mean(hits):.0%} of the {np.size(hits):,} intervals hold the truth")
 assert 0.93 < np.mean(hits) < 0.97
 
 # %% [markdown]

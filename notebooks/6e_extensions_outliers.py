@@ -116,7 +116,7 @@ def rough_squares(phi: Monomials, theta: Array, codim: int, cloud: Cloud) -> tup
 # Call $-\log E_h$ the *surprise*. Its maximum over $h$ scores the guess, and the $h$ that attains
 # it says where the inliers end. Two safeguards: at least a quarter of the points must be inliers,
 # and a minority earns nothing by being more exact than a thousandth of the cloud's size. Otherwise
-# a dozen pixels that happen to lie exactly on one circle would beat the true outline.
+# a dozen rounded points that happen to lie exactly on one circle would beat the true outline.
 
 
 # %%
@@ -132,7 +132,7 @@ def surprise(ordered: Array, size: int, codim: int, floor: float) -> Array:
     ways = log_gamma(count + 1) - log_gamma(count - h + 1) - log_gamma(free + 1)
     fixed = log_gamma(codim * free / 2 + 1) - ways + log_gamma(size + 1)
     least = free * np.where(2 * free > count - size, floor, max(floor, 1e-3)) ** 2
-    ball = np.log(np.pi / WIDTH**2 * (ordered.cumsum(axis=-1) + least))
+    ball = np.log(np.pi / WIDTH**2 * np.maximum(ordered.cumsum(axis=-1), least))
     return np.asarray(
         np.where((h > size) & (4 * h >= count), fixed, -np.inf) - codim * free / 2 * ball
     )
@@ -175,7 +175,7 @@ plt.show()
 assert abs(curves[winner].argmax() + 1 - 120) < 15
 
 # %% [markdown]
-# The best guess stands far above the rest, and its peak is close to the true number of inliers.
+# A few guesses stand far above the rest, and the highest peak is close to the true number of inliers.
 # Nobody told it the noise level.
 #
 # ## Improve the best guesses
@@ -201,11 +201,29 @@ def improve(
         if scores[k := scores.argmax()] > best[0]:
             best = float(scores[k]), squares[k], float(cuts[k])
         typical = np.median(weights, axis=1, keepdims=True)  # singular points must not dominate
-        weights = (np.fmin(weights / typical, 10) * (squares <= cuts[:, None]))[:, None]
+        weights = np.where(squares <= cuts[:, None], np.fmin(weights / typical, 10), 0)[:, None]
         below = sum((slope * weights) @ slope.T for slope in slopes)
         vectors = least_ratio_each((rows * weights) @ rows.T, np.asarray(below))[1]
         theta = basis @ vectors[..., :codim]
     return best
+
+
+# %% [markdown]
+# Refitting has a trap. A curve with coefficients to spare grows an extra branch through a few stray
+# points, at some cost to the good ones, and then those strays hold the branch in place. They give
+# themselves away by being lonely: true inliers have other inliers beside them. So we also fit the
+# inliers without the loneliest, and let the score decide. The same fits to the whole cloud make
+# good first guesses, the only good ones at a high degree.
+
+
+# %%
+# export to varietyfit.robust
+def without_loners(model: ModelClass, basis: Array, cloud: Cloud, shares: list[float]) -> Array:
+    """Guesses (S, n, c): Taubin's fit to each share of the points, the most crowded first."""
+    gaps = np.ravel(scipy.spatial.KDTree(cloud.w.T).query(cloud.w.T, k=[5])[0])
+    order, least = np.argsort(gaps), basis.shape[1]
+    parts = [order[: max(int(share * len(order)), least)] for share in shares]
+    return np.array([taubin(cloud.take(p), model.phi, basis)[1][:, : model.codim] for p in parts])
 
 
 # %% [markdown]
@@ -226,14 +244,16 @@ def consensus(model: ModelClass, cloud: Cloud, floor: float, rng: np.random.Gene
     basis = np.eye(phi.n) if basis is None else np.linalg.qr(basis)[0]
     rows, size = phi(cloud.w).T @ basis, basis.shape[1] - codim
     limit = MAX_GUESSES * min(1, 20 / size) ** 3
-    everything = taubin(cloud, phi, basis)[1][None, :, :codim]  # right if there are no outliers
+    crowds = without_loners(model, basis, cloud, [1, 0.85, 0.75, 0.65, 0.5])
     best, tried, batch = (-np.inf, np.zeros(len(cloud)), 0.0), 0, int(np.clip(limit, 16, 256))
     while True:
         theta = basis @ guesses(rows, codim, batch, rng)
         scores = judge(rough_squares(phi, theta, codim, cloud)[0], size, codim, floor)[0]
-        leaders = np.concatenate([theta[np.argsort(-scores)[:8]], everything[: int(not tried)]])
+        leaders = np.concatenate([theta[np.argsort(-scores)[:8]], crowds[: 0 if tried else None]])
         found = improve(model, basis, cloud, leaders, floor)
-        best, tried = max(best, found, key=lambda result: result[0]), tried + batch
+        leaders = without_loners(model, basis, cloud.take(found[1] <= found[2]), [0.95, 0.88, 0.75])
+        trimmed = improve(model, basis, cloud, leaders, floor)
+        best, tried = max(best, found, trimmed, key=lambda result: result[0]), tried + batch
         _, squares, cut = best
         if tried * np.mean(squares <= min(cut, 0.15**2)) ** size > 20 or tried >= limit:
             return squares <= max(cut, floor**2)
@@ -246,7 +266,8 @@ def consensus(model: ModelClass, cloud: Cloud, floor: float, rng: np.random.Gene
 # The inliers go to the model's own geometric fit, so the result is a real cylinder or a bounded
 # curve even though the guesses were general polynomials. Then *all* the points are judged against
 # that fit, and we repeat until the inliers stop changing. Only points near the cut need an exact
-# projection.
+# projection. No residual counts as smaller than the data's own rounding, which for an outline in
+# whole pixels is $1/\sqrt{12}$ of a pixel.
 
 
 # %%
@@ -264,6 +285,14 @@ def inliers_of(variety: Variety, cloud: Cloud, size: int, floor: float) -> Mask:
         squares[close] = np.fmin(dot(u, u)[0], 1e100)
         cut = judge(squares[None], size, codim, floor)[1][0]
     return np.asarray(squares <= max(cut, floor**2))
+
+
+def resolution(cloud: Cloud) -> float:
+    """How far rounding has moved the points, in the user's units: to floats, or to whole pixels."""
+    roundoff = 100 * cloud.frame.roundoff * cloud.frame.scale
+    points = cloud.frame.leave(cloud.sample(100).w)
+    on_grid = np.abs(points - points.round()).max() <= roundoff < 1e-3
+    return 12**-0.5 if on_grid and len(cloud) >= 30 and cloud.frame.scale > 3 else roundoff
 
 
 def subset(cloud: Cloud, which: Mask | np.ndarray) -> Cloud:
@@ -295,7 +324,7 @@ def robust_fit(
     basis = model.basis(view)
     size = (model.phi.n if basis is None else basis.shape[1]) - model.codim
     require_points(cloud.w.T, max(size, model.needed) + 2, f"a robust fit of {model.name}")
-    floor = 1e-9 + 100 * cloud.frame.roundoff * cloud.frame.scale / view.frame.scale
+    floor = 1e-9 + resolution(cloud) / view.frame.scale
     drawn = rng.choice(len(cloud), min(len(cloud), max(300, 12 * size)), replace=False)
     if len(np.unique(cloud.w[:, drawn], axis=1).T) < len(drawn):  # a repeat confirms nothing
         first = np.unique(cloud.w, axis=1, return_index=True)[1]

@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -188,19 +189,38 @@ def test_fewest_points(name, q):
 
 
 @every_kind
-def test_standard_errors_match_the_scatter_under_unequal_noise(name, q):
-    rng, model, scores = np.random.default_rng(2), shape_class(name, q), []
-    exact, truth = make(name, q, 60, rng, offset=1e5)
-    root = (np.eye(q) + 0.3 * rng.standard_normal((60, q, q))) * rng.uniform(0.5, 2, (60, 1, 1))
-    frame = Cloud.of(exact).frame
-    for _ in range(40):
-        points = exact + 0.003 * (root @ rng.standard_normal((60, q, 1)))[..., 0]
-        cloud = Cloud(frame, frame.enter(points), root.transpose(1, 2, 0))
+@pytest.mark.parametrize("unequal", [False, True])
+def test_covariance_is_that_of_refitting_after_each_nudge(name, q, unequal):
+    rng, model, count = np.random.default_rng(2), shape_class(name, q), 20
+    exact = make(name, q, count, rng, offset=10, scale=7)[0]
+    root = np.eye(q) + unequal * 0.4 * rng.standard_normal((count, q, q))
+
+    def refit(points):
+        cloud = replace(Cloud.of(points), root=root.transpose(1, 2, 0) if unequal else None)
         solution = model.geometric(cloud)
+        return model.shape(solution.variety, cloud), solution
+
+    base, solution = refit(exact)
+    nudges = 1e-5 * np.eye(count * q).reshape(-1, count, q, 1)
+    slopes = (
+        np.array([difference(refit(exact + (root @ e)[..., 0])[0], base) for e in nudges]) / 1e-5
+    )
+    expected, cov = 0.01 * slopes.T @ slopes, model.covariance(solution, 0.1)[1]
+    sizes = np.sqrt(expected.diagonal())
+    assert np.abs((cov - expected) / sizes / sizes[:, None]).max() < 1e-3
+
+
+@pytest.mark.parametrize(("name", "q"), [("plane", 3), ("circle", 2)])
+def test_two_standard_errors_cover(name, q):
+    rng, model, hits = np.random.default_rng(2), shape_class(name, q), []
+    exact, truth = make(name, q, 100, rng, offset=1e5)
+    for _ in range(500):
+        cloud = Cloud.of(exact + 0.02 * rng.standard_normal(exact.shape))
+        solution = model.geometric(cloud)
+        cov = model.covariance(solution, solution.misfit / np.sqrt(solution.dof))[1]
         errors = difference(model.shape(solution.variety, cloud), truth)
-        stderr = np.sqrt(model.covariance(solution, 0.003)[1].diagonal())
-        scores.append([*(errors / stderr), solution.misfit / np.sqrt(solution.dof) / 0.003])
-    assert np.sqrt(np.mean(np.square(scores), axis=0)) == pytest.approx(1, abs=0.35)
+        hits.append(errors**2 < 4 * cov.diagonal())
+    assert 0.93 < np.mean(hits) < 0.97
 
 
 @every_kind

@@ -14,7 +14,8 @@ from varietyfit.geometric import ModelClass, coefficients_in, fit_hypersurface
 from varietyfit.lowrank import null_space
 from varietyfit.nearest import project
 from varietyfit.points import EPS, Array, FitError, Frame, Mask, require_points
-from varietyfit.polynomials import Monomials, monomials
+from varietyfit.polynomials import Monomials, jet, monomials, unpack
+from varietyfit.projection import foot, normal_basis
 from varietyfit.solver import Family, Solution, Span, solve
 from varietyfit.uncertainty import parameter_covariance
 from varietyfit.variety import Variety, kind_of
@@ -175,8 +176,6 @@ def conic_kind(variety: Variety) -> str:
     return KINDS[key][: q - 1][-1] if key in KINDS else "quadric with no real points"
 
 
-THIN = 0.1  # in the frame: points this close to a line or plane look flat
-GIANT = 3.0  # in the frame: a radius this large must earn its place
 CHANCE = 1e-3  # how often noise may pass for structure
 
 
@@ -184,6 +183,16 @@ def luck(dof: int) -> float:
     """The ratio ρ₂/ρ₁ that pure noise rarely exceeds; capped, so that few points can still fit."""
     sine = CHANCE ** (1 / dof) if dof > 0 else 1.0
     return float(min((1 + np.sqrt(1 - sine**2)) / sine, 8))
+
+
+def within_noise(distance: Any, noise: float, dof: int, factor: float) -> Any:
+    """Is a mean distance small beside the cloud, and at most `factor` times the noise?
+
+    For a cloud that is thinner still, we also allow for the noise having been underestimated.
+    """
+    return distance < max(
+        min(factor * noise, 0.25), min(max(factor / 1.5, 1) * luck(dof) * noise, 0.1)
+    )
 
 
 def flats(cloud: Cloud, phi: Monomials) -> tuple[Array, Array]:
@@ -248,6 +257,35 @@ def by_name(flat: Array, shape: Shape) -> dict[str, Any]:
     }
 
 
+def centroid_noise(solution: Solution) -> tuple[Array, Array]:
+    """Per unit noise: the centroid's covariance, and Σ Jᵀ nᵀ Lᵀ / N, (k, q), along the shape."""
+    family, cloud, params = solution.family, solution.cloud, solution.params[None]
+    if (root := cloud.root) is None:
+        return np.eye(cloud.q) / len(cloud), np.zeros((params.size, cloud.q))
+    powers = family.phi(foot(cloud.w, root, solution.u))
+    gradients = unpack(jet(family.phi, family.theta(params)[0]) @ powers, cloud.q)[1]
+    normals, mix = normal_basis(gradients, root, family.codim)
+    pulls = np.einsum("cpn,cjn,ijn->pin", mix, normals, root) @ powers.T
+    coupling = np.einsum("kpa,pia->ki", family.tangents(params)[0], pulls)
+    return np.einsum("ikn,jkn->ij", root, root) / len(cloud) ** 2, coupling / len(cloud)
+
+
+def wandering(
+    shape: Line | Plane | Cylinder, solution: Solution, sigma: float, gain: Array
+) -> Array:
+    """What the centroid's noise adds to the fields' covariance in the frame; `gain` is G C."""
+    along = np.zeros((len(gain), len(shape.point)))
+    if isinstance(shape, Plane):
+        along[:3] = np.eye(3) - np.outer(shape.normal, shape.normal)
+    else:
+        along[: len(shape.point)] = np.outer(shape.direction, shape.direction)
+    own, coupling = centroid_noise(solution)
+    mixed = gain @ coupling @ along.T
+    return np.asarray(
+        (sigma / solution.cloud.frame.scale) ** 2 * along @ own @ along.T - mixed - mixed.T
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Checked(ModelClass):
     """A model class with a name, which can say why some points determine none of its members."""
@@ -255,6 +293,7 @@ class Checked(ModelClass):
     noun: str
     fewest: int
     margin: ClassVar[float] = 1.3  # noise is never quite round, so a rival must lose by this much
+    giant: ClassVar[float] = 3.0  # in the frame: a radius this large must earn its place
 
     @property
     def name(self) -> str:
@@ -267,8 +306,8 @@ class Checked(ModelClass):
     def too_flat(self, cloud: Cloud) -> FitError:
         """The error for points that only noise keeps off a line or a plane."""
         thickness, dof = flats(cloud, self.phi)[0], len(cloud) - self.q
-        dim = max(int((thickness > min(2 * luck(dof) * thickness[0], THIN)).sum()), 1)
-        kind = flat_name(min(dim, self.q - 1), self.q)
+        dim = self.q - int(within_noise(thickness, thickness[0], dof, 2.5).sum())
+        kind = flat_name(max(min(dim, self.dim + self.degree - 2), 1), self.q)
         return FitError(
             f"As far as their scatter can tell, the points lie on a {kind}, so they do not "
             f"determine {self.name}. Fit a {kind}, or measure more of the {self.noun}."
@@ -291,11 +330,11 @@ class Checked(ModelClass):
     def require_winner(self, cloud: Cloud) -> None:
         """Raise if a second, independent equation suits the points as well as the best does."""
         best, rival = taubin(cloud, self.phi, self.basis(cloud))[0][self.codim - 1 :][:2]
-        allowed = max(luck(len(cloud) - self.needed), self.margin)
+        dof = len(cloud) - self.needed
         tie = rival < (1 + 1e-9) * best + 100 * cloud.frame.roundoff
-        if not tie and not (self.margin and rival < min(allowed * best, THIN)):
+        if not tie and not (self.margin and within_noise(rival, best, dof, self.margin)):
             return
-        if flats(cloud, self.phi)[0][0] < min(3 * rival, THIN):
+        if within_noise(flats(cloud, self.phi)[0][0], rival, dof, 3):
             raise self.too_flat(cloud)
         raise FitError(
             f"Very different {self.noun}s fit these points equally well, so none is best. "
@@ -347,7 +386,7 @@ class ShapeClass(Checked, ABC):
         size, dof = self.size(solution.variety.coefficients, cloud), solution.dof
         if not np.isfinite(solution.cost + size):
             raise self.too_large(cloud)
-        if size > GIANT and dof > 0:
+        if size > self.giant and dof > 0:
             stderr = self.covariance(solution, solution.misfit / np.sqrt(dof))[0]
             fields = named(self.shape(solution.variety, cloud))
             name = "radius" if "radius" in fields else "semi_axes"
@@ -366,7 +405,7 @@ class ShapeClass(Checked, ABC):
             )
         self.exact(cloud)
         variety, sigma = self.estimate(cloud, method)
-        if not (size := self.size(variety.coefficients, cloud)) <= GIANT:
+        if not (size := self.size(variety.coefficients, cloud)) <= self.giant:
             self.geometric(cloud.sample(5000))
         if not np.isfinite(size):
             raise FitError(f'The {method} fit is not a real {self.noun}: use method="geometric".')
@@ -384,7 +423,10 @@ class ShapeClass(Checked, ABC):
         with np.errstate(all="ignore"):
             changes = [difference(self.measure(theta), base) for theta in family.theta(moved)]
         slopes = np.subtract(*np.split(np.array(changes), 2)).T / (2 * step)
-        cov = self.admit_ties(base, slopes @ parameter_covariance(solution, sigma) @ slopes.T)
+        gain = slopes @ parameter_covariance(solution, sigma)
+        cov = self.admit_ties(base, gain @ slopes.T)
+        if isinstance(base, Line | Plane | Cylinder):
+            cov += wandering(base, solution, sigma, gain)
         units = np.concatenate([
             np.full(np.size(value), cloud.frame.scale if name in (*POSITIONS, *LENGTHS) else 1)
             for name, value in named(base).items()
@@ -446,7 +488,7 @@ class SpaceCircles(Spheres):
 
     def require_winner(self, cloud: Cloud) -> None:
         thinnest, second = flats(cloud, self.phi)[0][:2]
-        if second < min(luck(len(cloud) - self.needed) * thinnest, THIN):  # no plane is best
+        if within_noise(second, thinnest, len(cloud) - self.needed, 1):  # no plane is best
             raise self.too_flat(cloud)
 
     def estimate(self, cloud: Cloud, method: str) -> tuple[Variety, None]:
@@ -500,7 +542,7 @@ class Ellipsoids(ShapeClass):
     def require_winner(self, cloud: Cloud) -> None:
         super().require_winner(cloud)
         best, dof = taubin(cloud, self.phi)[0][0], len(cloud) - self.needed
-        if flats(cloud, self.phi)[0][0] < min(2.5 * luck(dof) * best, THIN):
+        if within_noise(flats(cloud, self.phi)[0][0], best, dof, 2.4):
             raise self.too_flat(cloud)
 
     def wrong_kind(self, variety: Variety) -> FitError:
@@ -512,7 +554,7 @@ class Ellipsoids(ShapeClass):
 
     def too_large(self, cloud: Cloud) -> FitError:
         return FitError(
-            f"As far as their scatter can tell, the points lie on a "
+            "As far as their scatter can tell, the points lie on a "
             f"{'parabola' if self.q == 2 else 'paraboloid or a cylinder'}: {self.noun}s of any "
             f"length fit them. Use degree=2 for any kind, or measure more of the {self.noun}."
         )
@@ -561,6 +603,7 @@ class Ellipses(Ellipsoids):
     """Ellipses in the plane. Their "algebraic" fit is the direct ellipse-specific one."""
 
     margin = 0.0  # on any short arc a rival conic comes close; the standard errors say how close
+    giant = 8.0  # a quarter of an ordinary ellipse already reaches 3
 
     def estimate(self, cloud: Cloud, method: str) -> tuple[Variety, float | None]:
         if method != "algebraic":
@@ -630,7 +673,8 @@ def cylinder_starts(cloud: Cloud, family: Family, count: int) -> tuple[Array, fl
     above, below = cloud.triangle(family.phi) @ bases, cloud.slopes(family.phi) @ bases
     values, vectors = least_ratio_each(above.mT @ above, below.mT @ below)
     params = np.hstack([directions, (vectors[:, None, :, 0] @ units[..., 3:])[:, 0]])
-    scores, chosen = np.abs(values[:, 0]), []
+    scores = np.abs(values[:, 0])
+    chosen: list[np.intp] = []
     worth_trying = 25 * scores.min() if len(cloud) > 30 else np.inf
     while len(chosen) < count and scores.min() <= worth_trying:
         chosen.append(best := scores.argmin())
@@ -652,7 +696,7 @@ class Cylinders(ShapeClass):
         solution = solve(family, cloud, starts, max(noise, 1e-3))
         thickness, planes = flats(cloud, self.phi)
         scatter = np.sqrt(solution.cost / max(solution.dof, 1))
-        blurred = thickness < min(2 * luck(solution.dof) * scatter, THIN)
+        blurred = within_noise(thickness, scatter, solution.dof, 2.4)
         ring = abs(signed(planes[self.phi.degrees == 1, 0]) @ solution.params[:3]) > 0.5
         if blurred[1] or (blurred[0] and ring):  # the points are a noisy line, or one section
             raise self.too_flat(cloud)
