@@ -1,21 +1,35 @@
 # Tangled from notebooks/5b_properties_sensitivity.py. Edit that, then run `make notebooks`.
-"""How sure is a geometric fit? First-order covariances, confidence bands and influence."""
+"""How sure is a geometric fit? First-order covariances, confidence bands and influence.
+
+Throughout, `sigma` is the noise's standard deviation in the user's units, where it is known. None
+means that it is estimated from the misfit, and bands then allow for the error of that estimate.
+"""
 
 from collections.abc import Iterator
 from numbers import Real
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import scipy
+from numpy.typing import ArrayLike
 
 from varietyfit.algebraic import Cloud
-from varietyfit.points import EPS, Array, FitError, chunks
-from varietyfit.polynomials import jet
+from varietyfit.geometric import ModelClass
+from varietyfit.nearest import offsets
+from varietyfit.plotting import BLUE, as_box, axes_for, show_box
+from varietyfit.points import EPS, Array, FitError, Mask, chunks
+from varietyfit.polynomials import jet, substitution
 from varietyfit.projection import columns
 from varietyfit.solver import Solution, linearize
+from varietyfit.variety import orthonormal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def noise_level(solution: Solution) -> float:
     """The estimate misfit / sqrt(dof) of σ; NaN if no degree of freedom is left to estimate it."""
-    return solution.misfit / solution.dof**0.5 if solution.dof > 0 else np.nan
+    return solution.misfit / float(np.sqrt(solution.dof)) if solution.dof > 0 else np.nan
 
 
 def noise_in_frame(solution: Solution, sigma: float | None) -> float:
@@ -38,27 +52,28 @@ def jacobians(solution: Solution, cloud: Cloud, u: Array) -> Iterator[tuple[Arra
     table = jet(family.phi, family.theta(params))
     for part in chunks(len(cloud), family.phi.n):
         task = cloud.w[:, part], columns(cloud.root, part), u[None, :, part]
-        residuals, _, jacobian = linearize(family, params, table, *task)
+        with np.errstate(all="ignore"):  # there is no normal at a singular point
+            residuals, _, jacobian = linearize(family, params, table, *task)
         yield residuals[0], jacobian[0]
 
 
 def modes(solution: Solution) -> Array:
     """A matrix B, (k, freedom), with B Bᵀ = (JᵀJ)⁺: independent ways for the fit to be wrong."""
     freedom, count = solution.family.freedom, len(solution.params)
-    if not np.isfinite(solution.normal.sum() + solution.cost):
+    if not (np.isfinite(solution.cost) and np.isfinite(solution.normal).all()):
         raise FitError("The fit found no real model, so it has no uncertainty: try another model.")
     _, squares, directions = np.linalg.svd(solution.normal, hermitian=True)
     singular = np.sqrt(squares)
-    if singular[freedom - 1] < 1e-4 * singular[0]:  # JᵀJ has lost half its digits: go back to J
+    if (singular[:freedom] < 1e-4 * singular[0]).any():  # JᵀJ has lost half its digits
         triangle = np.zeros((count, count))
         for _, jacobian in jacobians(solution, solution.cloud, solution.u):
             rows = np.hstack([triangle.T, jacobian.reshape(count, -1)]).T
             triangle = np.linalg.qr(rows, mode="r")
         _, singular, directions = np.linalg.svd(triangle)
-    if not singular[freedom - 1] > 100 * EPS * singular[0]:
+    if (singular[:freedom] <= 100 * EPS * singular[0]).any():
         raise FitError(
-            "The points leave some of the model's parameters undetermined, so their uncertainty "
-            "is infinite: add points in other places, or choose a simpler model."
+            "The fit's uncertainty cannot be found: the points leave some parameters undetermined, "
+            "or one lies at a singular point. Add points elsewhere, or choose a simpler model."
         )
     return np.asarray(directions[:freedom].T / singular[:freedom])
 
@@ -66,9 +81,204 @@ def modes(solution: Solution) -> Array:
 def parameter_covariance(solution: Solution, sigma: float | None = None) -> Array:
     """The first-order covariance σ² (JᵀJ)⁺ of `solution.params`, (k, k), of rank `freedom`.
 
-    `sigma` is in the user's units, and is estimated if None. Where parameters are redundant, those
-    combinations that leave the variety alone are held still. That choice does not affect the
-    covariance G C Gᵀ of any quantity, with Jacobian G, that depends on the variety alone.
+    Where parameters are redundant, the combinations that leave the variety alone are held still.
+    That choice does not affect the covariance G C Gᵀ of any quantity, with Jacobian G, that
+    depends on the variety alone.
     """
     root = noise_in_frame(solution, sigma) * modes(solution)
     return root @ root.T
+
+
+def equation_modes(solution: Solution) -> Array:
+    """What each mode does to the family's equations, in the frame: (freedom, codim, n)."""
+    return np.tensordot(modes(solution).T, solution.family.tangents(solution.params[None])[0], 1)
+
+
+def theta_covariance(solution: Solution, sigma: float | None = None) -> Array:
+    """The first-order covariance of `variety.theta.T.ravel()`: (n p, n p), equation by equation.
+
+    Notes
+    -----
+    Θ has orthonormal columns, in the user's coordinates. Changes within their span (a scale, a
+    sign, a mixing of equations) leave the variety alone and are not counted: before comparing
+    another fit's Θ' with Θ, turn it into Θ' (ΘᵀΘ')⁻¹. If the equations differ in degree, a multiple
+    of a lower one can also be added to a higher one; only quantities that this leaves alone, those
+    of the variety itself, then have a meaningful variance.
+
+    Far from the origin the entries are still right, but so strongly correlated that a variance
+    computed from them cancels about 2 × degree digits for each factor of ten in offset / size.
+    Use `position_error`, which works in the frame, or subtract the offset before fitting.
+    """
+    variety, frame = solution.variety, solution.variety.frame
+    size, wobble = variety.theta.size, noise_in_frame(solution, sigma) * equation_modes(solution)
+    if variety.coefficients.shape[1] > solution.family.codim:
+        if wobble.any():
+            raise FitError(
+                "The points are exact, and obey more equations than noisy ones would, so theta "
+                "has no covariance for this sigma: use position_error instead."
+            )
+        return np.zeros((size, size))
+    to_user = substitution(variety.phi, -frame.center / frame.scale, 1 / frame.scale)
+    theta, scaling = orthonormal(to_user @ variety.coefficients)
+    equations = solution.family.theta(solution.params[None])[0]
+    changes = to_user @ wobble.mT @ np.linalg.lstsq(equations, variety.coefficients)[0] @ scaling
+    for _ in range(2):  # the second pass removes the rounding errors of the first
+        changes = changes - theta @ (theta.T @ changes)
+    root = changes.mT.reshape(-1, size)
+    return np.asarray(root.T @ root)
+
+
+def position_error(solution: Solution, sigma: float | None, points: ArrayLike) -> Array:
+    """The standard error, (N,), of the model's position across itself, nearest to each point.
+
+    It is a Euclidean length in the user's units. Where there are several directions across, it is
+    the root of the sum of their variances. It grows without bound towards a singular point.
+    """
+    root, w = noise_in_frame(solution, sigma) * modes(solution), solution.variety.enter(points)
+    probes, u = Cloud(solution.cloud.frame, w), offsets(solution.variety, w)
+    moves = (np.tensordot(root.T, jacobian, 1) for _, jacobian in jacobians(solution, probes, u))
+    variances = np.concatenate([np.einsum("kcn,kcn->n", move, move) for move in moves])
+    return np.asarray(probes.frame.scale * np.sqrt(variances))
+
+
+def kcr_bound(
+    points: ArrayLike, degree: int, sigma: float, at: ArrayLike, *, dim: int | None = None
+) -> Array:
+    """The least standard error of position that a fit to noisy copies of exact points can have.
+
+    Parameters
+    ----------
+    points : array_like, (N, q)
+        The true points, exactly on a variety of this `degree` and `dim` (by default q - 1).
+    degree : int
+    sigma : float
+        The noise that each coordinate will have.
+    at : array_like, (M, q)
+        Where on the variety the error is wanted.
+    dim : int, optional
+
+    Notes
+    -----
+    For another family or unequal noise, the bound is `position_error` of a fit to the true points.
+
+    Examples
+    --------
+    >>> kcr_bound([[-1, 0], [-1, 0], [1, 0], [1, 0]], 1, sigma=0.1, at=[[0, 0], [1, 0]]).round(4)
+    array([0.05  , 0.0707])
+    """
+    cloud = Cloud.of(points)
+    model = ModelClass.of(cloud.q, degree, dim)
+    if model.exact(cloud) is None:
+        raise FitError(f"The bound needs points exactly on {model.name}: project them on it first.")
+    return position_error(model.geometric(cloud), sigma, at)
+
+
+def half_width(solution: Solution, sigma: float | None, level: float, simultaneous: bool) -> float:
+    """The product t σ in the frame, where t is the number of standard errors that a band spans."""
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise FitError(f"The level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    noise, k = noise_in_frame(solution, sigma), solution.family.freedom if simultaneous else 1
+    if sigma is None:
+        t = np.sqrt(k * scipy.special.fdtri(k, solution.dof, float(level)))
+    else:
+        t = np.sqrt(scipy.special.chdtri(k, 1 - float(level)))
+    return max(float(t) * noise, 1e3 * solution.cloud.frame.roundoff)
+
+
+def band_scores(solution: Solution, points: ArrayLike) -> Array:
+    """R at each point, divided by its standard error for unit noise in the frame."""
+    family = solution.family
+    if family.codim > 1:
+        raise FitError("A band needs a model with one equation: use position_error instead.")
+    w = solution.variety.enter(points)
+    table = np.vstack([family.theta(solution.params[None])[0].T, equation_modes(solution)[:, 0]])
+    values = (table @ family.phi(w[:, part]) for part in chunks(w.shape[1], family.phi.n))
+    return np.concatenate([v[0] / (np.linalg.norm(v[1:], axis=0) + EPS**2) for v in values])
+
+
+def in_band(
+    solution: Solution,
+    sigma: float | None,
+    points: ArrayLike,
+    level: float = 0.95,
+    *,
+    simultaneous: bool = False,
+) -> Mask:
+    """Which points lie in the confidence band of a plane curve or other hypersurface?"""
+    return np.abs(band_scores(solution, points)) <= half_width(solution, sigma, level, simultaneous)
+
+
+def draw_band(
+    solution: Solution,
+    sigma: float | None,
+    box: ArrayLike,
+    ax: "Axes | None" = None,
+    level: float = 0.95,
+    *,
+    simultaneous: bool = False,
+    **style: Any,
+) -> "Axes":
+    """Shade the confidence band of a plane curve: where the true curve, not new data, may lie.
+
+    Parameters
+    ----------
+    solution : Solution
+    sigma : float or None
+        The noise if it is known. With None it is estimated, and Student's t is used.
+    box : array_like
+        [xmin, xmax, ymin, ymax]. It becomes the axes' limits.
+    ax : Axes, optional
+    level : float
+        The chance of covering a given point of the true curve; all of it if `simultaneous`.
+    simultaneous : bool
+    **style
+        For Matplotlib: `color`, `alpha`, `label`, `zorder`.
+    """
+    if solution.variety.q != 2 or solution.family.codim != 1:
+        raise FitError("A band can be drawn only for a curve in the plane: use position_error.")
+    limits, width = as_box(box, 2), half_width(solution, sigma, level, simultaneous)
+    x, y = np.meshgrid(*np.linspace(*limits.T, 400).T)
+    scores = band_scores(solution, np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
+    label = f"{100 * level:g}% {'simultaneous ' * simultaneous}band"
+    style = {"color": BLUE, "alpha": 0.25, "label": label, "zorder": 1} | style
+    axes: Axes = axes_for(2, ax)
+    axes.fill([], [], **{"linewidth": 0} | style)  # a contour set has no entry in a legend
+    look = {"colors": [style["color"]], "alpha": style["alpha"], "zorder": style["zorder"]}
+    axes.contourf(x, y, scores / width, levels=[-1, 1], **look)
+    show_box(axes, limits, solution.variety.variables)
+    return axes
+
+
+class Influence(NamedTuple):
+    """How much each point matters; every field has shape (N,).
+
+    Attributes
+    ----------
+    leverage
+        From 0 to the codimension; the sum over the points is the number of free parameters.
+    standardized
+        The distance in units of its own standard error; its square averages the codimension.
+    cook
+        Cook's distance: how far leaving the point out would move the fit. Near 1 is a lot, and
+        inf means that the other points would not determine the model.
+    """
+
+    leverage: Array
+    standardized: Array
+    cook: Array
+
+
+def influence(solution: Solution, sigma: float | None = None) -> Influence:
+    """Each point's leverage, standardized distance and Cook's distance, without refitting."""
+    noise = max(noise_in_frame(solution, sigma), 1e3 * solution.cloud.frame.roundoff)
+    root, parts = modes(solution), []
+    for residuals, jacobian in jacobians(solution, solution.cloud, solution.u):
+        rows = np.tensordot(root.T, jacobian, 1)
+        h, axes = np.linalg.eigh(np.einsum("kan,kbn->nab", rows, rows))
+        h, needed = np.clip(h, 0, 1), h > 1 - 1e-7
+        rest = np.where(needed, np.inf, 1 - h)
+        squares = np.einsum("nab,an->nb", axes, residuals / noise) ** 2 / rest
+        cook = np.where(needed, np.inf, squares * h / rest / max(root.shape[1], 1))
+        parts.append(np.sum([h, squares, cook], axis=2))
+    leverage, squares, cook = np.hstack(parts)
+    return Influence(leverage, np.sqrt(squares), cook)
