@@ -175,8 +175,8 @@ plt.show()
 assert abs(curves[winner].argmax() + 1 - 120) < 15
 
 # %% [markdown]
-# A few guesses stand far above the rest, and the highest peak is close to the true number of inliers.
-# Nobody told it the noise level.
+# A few guesses stand far above the rest, and the highest peak is close to the true number of
+# inliers. Nobody told it the noise level.
 #
 # ## Improve the best guesses
 #
