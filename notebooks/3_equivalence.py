@@ -5,14 +5,13 @@
 # export to varietyfit.lowrank
 """Low-rank approximation, and exact models as null spaces of the monomial matrix."""
 
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from varietyfit.points import EPS, Array, FitError, Frame, as_points, as_real, chunks, normalize
-from varietyfit.polynomials import Monomials, as_degree, jet, monomials, unpack
+from varietyfit.polynomials import Monomials, as_degree, monomials
 from varietyfit.variety import Variety
 
 
@@ -50,7 +49,7 @@ def lra(matrix: ArrayLike, rank: int) -> LowRank:
     if array.ndim != 2 or not array.size or not np.isfinite(array).all():
         raise FitError("The matrix must be two-dimensional, not empty, and free of NaN and inf.")
     n, count = array.shape
-    if not isinstance(rank, Integral) or not 0 <= rank <= n:
+    if isinstance(rank, bool) or not isinstance(rank, int | np.integer) or not 0 <= rank <= n:
         raise FitError(f"The rank must be a whole number from 0 to {n}, not {rank!r}.")
     if n > max(count, 5000):
         raise FitError(f"theta would have {n} rows, past the limit of 5000: pass the transpose.")
@@ -85,23 +84,31 @@ def compress(phi: Monomials, w: Array, weights: Array | None = None) -> Array:
     return np.asarray(triangle / np.sqrt(count))
 
 
-def null_space(phi: Monomials, triangle: Array, frame: Frame) -> Array:
+def null_space(phi: Monomials, triangle: Array, frame: Frame, basis: Array | None = None) -> Array:
     """All polynomials, (n, p), that vanish on the points as far as their rounding can tell.
 
     Moving the points by rounding errors changes R by about roundoff × |∇R|. We measure each
     monomial against its own size plus a little of its slope, so a thin cloud keeps its rank.
+    A `basis`, (n, k), confines the polynomials to the span of its columns.
     """
     slopes = np.linalg.norm(triangle @ phi.derivatives, axis=(0, 1))
     blur = 30 * (frame.roundoff * slopes + EPS * np.linalg.norm(triangle, axis=0)) + EPS**8
+    if basis is not None:
+        triangle, blur = triangle @ basis, blur @ np.abs(basis)
     _, singular, vt = np.linalg.svd(triangle / blur)
-    null = (vt[singular < np.sqrt(phi.n)] * np.minimum(blur.max() / blur, 1 / EPS)).T
-    return np.asarray(np.linalg.qr(null)[0]) if null.size else null
+    null = (vt[singular < np.sqrt(phi.n)] * (blur.min() / blur)).T
+    null = null if basis is None else basis @ null
+    return np.asarray(null / np.linalg.norm(null, axis=0))
 
 
 def dimension_along(phi: Monomials, theta: Array, w: Array) -> int:
     """q minus the rank of the equations' Jacobian, at a typical one of the points."""
     sample = w[:, :: max(w.shape[1] // 50, 1)]
-    gradients = unpack(jet(phi, theta) @ phi(sample), phi.q)[1]
+    spread = np.abs(w).max(axis=1, keepdims=True)  # so that a thin direction counts in full
+    spread = np.where(spread > 1e-12, spread, 1.0)
+    gradients = (phi.derivatives @ theta).mT @ phi(sample) * spread[..., None]
+    sizes = np.linalg.norm(theta * phi(spread), axis=0)[:, None]
+    gradients = gradients / sizes
     singular = np.linalg.svd(gradients.T, compute_uv=False)
     ranks = np.sort((singular > 1e-6 * singular[:, :1]).sum(axis=1))
     return phi.q - int(ranks[len(ranks) // 2])

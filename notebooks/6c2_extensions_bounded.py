@@ -1,0 +1,248 @@
+# %% [markdown]
+# # 6c2 · Bounded models
+
+# %%
+# export to varietyfit.bounded
+"""Bounded models, and `constrained`, which chooses among all the constrained classes."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from varietyfit.algebraic import Cloud, taubin
+from varietyfit.constraints import (
+    Constrained,
+    Pinned,
+    eliminate,
+    extents,
+    read_terms,
+    read_through,
+)
+from varietyfit.geometric import ModelClass, coefficients_in
+from varietyfit.points import Array, FitError
+from varietyfit.polynomials import Monomials, as_degree, bombieri
+from varietyfit.solver import Family, Solution, solve
+from varietyfit.variety import Variety
+
+
+@cache
+def squares(phi: Monomials) -> Array:
+    """The map (n, h, h) from a Gram matrix G to the form mᵀ G m, scaled so that I gives |w|ᵈ."""
+    half = np.flatnonzero(2 * phi.degrees == phi.degree)
+    powers, weights = np.array(phi.powers)[half], bombieri(phi)[phi.degree // 2, half] ** -0.5
+    table = np.zeros((phi.n, len(half), len(half)))
+    for i, j in np.ndindex(table.shape[1:]):
+        table[phi.row_of[tuple(powers[i] + powers[j])], i, j] = weights[i] * weights[j]
+    return table
+
+
+# %%
+# export to varietyfit.bounded
+def best_gram(phi: Monomials, theta: Array) -> Array:
+    """Of the Gram matrices of R's leading form, the one with the greatest least eigenvalue.
+
+    We maximise t + μ log det(G - t I) by damped Newton steps, for ever smaller μ.
+    """
+    table = squares(phi)[phi.degrees == phi.degree]
+    h, flat = table.shape[1], table.reshape(len(table), -1)
+    gram = np.linalg.lstsq(flat, theta[phi.degrees == phi.degree])[0].reshape(h, h)
+    if h * (h + 1) == 2 * len(flat) or not (size := np.abs(gram).max()):
+        return np.asarray(gram)
+    eye = np.eye(h * h).reshape(h * h, h, h)
+    others = scipy.linalg.null_space(np.vstack([flat, (eye - eye.mT).reshape(h * h, -1)]))
+    moves = np.concatenate([others.T.reshape(-1, h, h), -np.eye(h)[None]])  # the last raises t
+    t, mu = -2.0 * h, 1.0
+    slack = gram / size - t * np.eye(h)
+    for _ in range(300):
+        values, vectors = np.linalg.eigh(slack)
+        if mu < 1e-9 or values[0] < 1e-13:
+            break
+        whiten = vectors / np.sqrt(values)
+        scaled = whiten.T @ moves @ whiten
+        gradient = scaled.trace(axis1=1, axis2=2) + np.eye(len(moves))[-1] / mu
+        inverse = np.linalg.inv(np.linalg.qr(scaled.reshape(len(moves), -1).T, mode="r"))
+        length = float(np.linalg.norm(gradient @ inverse))
+        step = inverse @ (gradient @ inverse) / (1 + length)
+        slack, t = slack + np.tensordot(step, moves, 1), t + step[-1]
+        mu = mu / 10 if length < 1 else mu
+    return np.asarray(size * (slack + t * np.eye(h)))
+
+
+def is_bounded(variety: Variety, cloud: Cloud) -> bool:
+    """Is the leading form of a hypersurface fitted to the cloud definite, beyond rounding?
+
+    True proves that the variety is compact. False leaves it open.
+    """
+    phi = variety.phi
+    theta = (coefficients_in(variety, cloud, phi) * phi(extents(cloud)))[:, 0]
+    gram = best_gram(phi, theta * np.sign(theta[0]) / np.abs(theta).max())
+    return bool(np.linalg.eigvalsh(gram)[0] > 1e3 * cloud.frame.roundoff / extents(cloud).min())
+
+
+# %%
+# export to varietyfit.bounded
+class Coercive(Family):
+    """Equations in a span whose leading form is a sum of squares plus `margin` × slope × |w|ᵈ.
+
+    The parameters are the coefficients of the lower terms, then the factor A of G = A Aᵀ.
+    """
+
+    def __init__(self, phi: Monomials, cloud: Cloud, basis: Array, margin: float) -> None:
+        self.phi, self.codim, self.freedom, self.margin = phi, 1, basis.shape[1] - 1, margin
+        self.stretch = phi(np.ones((phi.q, 1)) if cloud.root is None else extents(cloud))
+        top = np.sqrt(bombieri(phi)[-1])[:, None]  # lengths that no rotation changes
+        basis = np.linalg.qr(basis * self.stretch)[0]
+        u, singular, vt = np.linalg.svd(top * basis)
+        rank, basis = int((singular > 1e-10).sum()), basis @ vt.T / self.stretch
+        if not 0 < rank < basis.shape[1]:
+            raise FitError("bounded=True needs terms of the highest degree and lower ones too.")
+        self.low = taubin(cloud, phi, basis[:, rank:])[1]
+        lift = basis[:, :rank] / singular[:rank] @ (top * u[:, :rank]).T  # form to polynomial
+        triangle, self.slopes = cloud.triangle(phi), cloud.slopes(phi)
+        lift -= self.low @ np.linalg.lstsq(triangle @ self.low, triangle @ lift)[0]
+        self.table: Array = np.tensordot(lift, squares(phi), 1)
+        self.ball: Array = self.table.trace(axis1=1, axis2=2)
+
+    def parts(self, params: Array) -> tuple[Array, Array, Array]:
+        """A, the polynomial before the margin is added, and its root mean square slope."""
+        k, h = self.low.shape[1], self.table.shape[1]
+        factor = params[:, k:].reshape(-1, h, h)
+        core = params[:, :k] @ self.low.T + np.tensordot(factor @ factor.mT, self.table.T, 2)
+        return factor, core, np.linalg.norm(core @ self.slopes.T, axis=1, keepdims=True)
+
+    def theta(self, params: Array) -> Array:
+        _, core, slope = self.parts(params)
+        return (core + self.margin * slope * self.ball)[..., None]
+
+    def tangents(self, params: Array) -> Array:
+        factor, core, slope = self.parts(params)
+        upper = 2 * np.einsum("nik,skj->sijn", self.table, factor)
+        lower = np.broadcast_to(self.low.T, (len(params), *self.low.T.shape))
+        rows = np.concatenate([lower, upper.reshape(len(params), -1, self.phi.n)], axis=1)
+        growth = rows @ (core @ self.slopes.T @ self.slopes / slope)[..., None]
+        return np.asarray(rows + self.margin * growth * self.ball)[:, :, None]
+
+    def tidy(self, params: Array) -> Array:
+        lower = np.arange(params.shape[1]) < self.low.shape[1]
+        return np.asarray(params / self.parts(params)[2] ** np.where(lower, 1, 0.5))
+
+    def near(self, theta: Array, floor: float) -> Array:
+        """Starts for R and -R: eigenvalues of G raised to a floor, lower terms kept or refitted."""
+        starts = []
+        for r in np.outer([1, -1], theta / np.linalg.norm(self.slopes @ theta)):
+            values, vectors = np.linalg.eigh(best_gram(self.phi, r * self.stretch[:, 0]))
+            rest = r - np.tensordot(self.table, vectors * values @ vectors.T, 2)
+            lower = np.linalg.lstsq(self.low, rest)[0]
+            least = floor * np.abs(values).max() + self.margin / 10
+            factor = (vectors * np.sqrt(np.maximum(values - self.margin, least))).ravel()
+            starts += [np.r_[lower, factor], np.r_[0 * lower, factor]]
+        return np.array(starts)
+
+
+# %%
+# export to varietyfit.bounded
+MARGINS = (3e-2, 3e-3, 3e-4, 3e-5, 3e-6)
+
+
+class Bounded(Constrained):
+    """Compact hypersurfaces: those whose leading form is definite."""
+
+    @property
+    def name(self) -> str:
+        return "a bounded" + super().name[1:]
+
+    def exact(self, cloud: Cloud) -> Variety | None:
+        exact = super().exact(cloud)
+        return exact if exact is not None and is_bounded(exact, cloud) else None
+
+    def direct(self, cloud: Cloud, method: str) -> tuple[Variety, float | None]:
+        raise FitError(f'bounded=True needs method="geometric", not "{method}".')
+
+    def geometric(self, cloud: Cloud, start: Variety | None = None) -> Solution:
+        """The free fit if it is bounded. Else shrink the margin while the misfit falls by 10%."""
+        loose = Constrained(self.q, self.degree, self.dim, self.terms, self.through)
+        free = loose.geometric(cloud, start)
+        if is_bounded(free.variety, cloud):
+            return free
+        basis, best = self.basis(cloud), None
+        guides = [free.variety.coefficients[:, 0], *taubin(cloud, self.phi, basis)[1].T[:2]]
+        for margin in MARGINS:
+            family = Coercive(self.phi, cloud, basis, margin)
+            starts = np.vstack([family.near(guide, 0.01) for guide in guides])
+            solution = solve(family, cloud, starts, float(np.sqrt(free.cost / len(cloud))) + 1e-3)
+            if not np.isfinite(solution.cost) or not is_bounded(solution.variety, cloud):
+                break
+            if best is not None and solution.misfit > 0.9 * best.misfit:
+                break
+            best, guides = solution, [solution.variety.coefficients[:, 0], guides[0]]
+            if 0.9 * best.misfit < free.misfit:
+                break
+        if best is None:
+            raise FitError(
+                f"No start led to {self.name}. The terms of highest degree must combine into a "
+                "form that is positive in every direction: add terms, or drop bounded=True."
+            )
+        return best
+
+
+# %%
+# export to varietyfit.bounded
+def constrained(
+    q: int,
+    degree: int | None = None,
+    dim: int | None = None,
+    terms: Any = None,
+    through: ArrayLike | None = None,
+    bounded: bool = False,
+    names: Sequence[object] | None = None,
+) -> ModelClass:
+    """The class of models in q variables that obey the constraints; with none, a `ModelClass`.
+
+    Parameters
+    ----------
+    q, degree, dim : int
+        With `terms`, the degree is theirs and may be left out.
+    terms : list of SymPy polynomials, optional
+        They span the equation. Write them in the `names` of the columns, or in x, y, z
+        (w1, w2, ... for q > 3).
+    through : array_like, (q,) or (k, q), optional
+        Points that the model must contain.
+    bounded : bool
+        Ask for a compact hypersurface.
+    names : sequence, optional
+
+    Examples
+    --------
+    >>> from sympy.abc import x, y
+    >>> circles = constrained(2, terms=[x**2 + y**2, x, y, 1], through=[0, 0])
+    >>> circles.geometric(Cloud.of([[2, 0], [1, 1], [1, -1]])).variety
+    A curve in the plane, of degree 2
+      x**2 + y**2 - 2*x = 0
+    """
+    if not isinstance(bounded, bool | np.bool_):
+        raise FitError(f"bounded must be True or False, not {bounded!r}.")
+    if terms is not None:
+        phi, terms = read_terms(terms, q, names)
+        if degree is not None and as_degree(degree) != phi.degree:
+            raise FitError(f"The terms have degree {phi.degree}, not {degree}: leave degree out.")
+        degree, terms = phi.degree, eliminate(terms)
+    elif degree is None:
+        raise FitError("through and bounded need a degree, or terms.")
+    model = ModelClass.of(q, degree, dim)
+    pins = None if through is None else np.unique(read_through(through, q), axis=0)
+    if terms is None and pins is None and not bounded:
+        return model
+    if model.codim > 1 and (bounded or terms is not None):
+        option = "bounded=True" if bounded else "terms"
+        raise FitError(f"{option} describes one equation, so dim must be {q - 1}, not {dim}.")
+    if bounded and model.degree % 2:
+        raise FitError(
+            f"bounded=True needs an even degree. A polynomial of odd degree, such as {degree}, "
+            "has opposite signs far out in opposite directions, so its zeros reach infinity."
+        )
+    kind = Bounded if bounded else Pinned if model.codim > 1 else Constrained
+    return kind(q, model.degree, model.dim, terms, pins)

@@ -1,0 +1,164 @@
+"""Chosen terms, fixed points and bounded models, against independent fits."""
+
+import numpy as np
+import pytest
+import scipy
+import sympy
+from sympy.abc import x, y, z
+
+from varietyfit.algebraic import Cloud
+from varietyfit.bounded import Coercive, constrained, is_bounded
+from varietyfit.nearest import distance
+from varietyfit.noise import observe
+from varietyfit.points import FitError
+from varietyfit.variety import Variety
+
+T = np.linspace(0.1, 6, 40)
+CIRCLE = [x**2 + y**2, x, y, 1]
+
+
+def noisy(*columns, sigma=0.02):
+    return np.column_stack(columns) + np.random.default_rng(0).normal(0, sigma, (40, len(columns)))
+
+
+def fit(points, *args, **options):
+    return constrained(np.shape(points)[1], *args, **options).geometric(Cloud.of(points))
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(0, 1), (1e6, 1), (0, 1e-9), (1e15, 1e12)])
+def test_circle_terms_give_the_best_circle(shift, scale):
+    points = noisy(np.cos(T / 2), np.sin(T / 2))
+    best = scipy.optimize.least_squares(lambda p: np.hypot(*(points - p[:2]).T) - p[2], [0, 0, 1])
+    solution = fit(points * scale + shift, terms=CIRCLE)
+    assert (solution.misfit / scale) ** 2 == pytest.approx(2 * best.cost, rel=1e-6)
+    assert solution.dof == 37
+
+
+@pytest.mark.parametrize("shift", [0, 1e6])
+def test_a_graph_with_exact_x_is_polynomial_regression(shift):
+    values = noisy(np.sin(T))[:, 0]
+    seen = observe(np.c_[T + shift, values], sigma=[0, 1])
+    solution = seen.fit(constrained(2, terms=[y, 1, x, x**2, x**3, x**4]))[1]
+    squares = np.polyfit(T, values, 4, full=True)[1][0]
+    assert (solution.misfit / seen.unit) ** 2 == pytest.approx(squares, rel=1e-6)
+
+
+@pytest.mark.parametrize("method", ["algebraic", "taubin", "bias-corrected"])
+def test_direct_methods_keep_the_constraints(method):
+    model = constrained(2, terms=CIRCLE, through=[1, 0])
+    variety = model.direct(Cloud.of(noisy(np.cos(T), np.sin(T))), method)[0]
+    xx, xy, _, yy, *_ = variety.theta[:, 0]
+    assert [xx - yy, xy, distance(variety, [1, 0])[0]] == pytest.approx([0, 0, 0], abs=1e-12)
+
+
+def test_symbols_follow_the_columns():
+    points, (u, v) = np.c_[T, T**2], sympy.symbols("u v")
+    assert fit(points, terms=[y, x**2]).misfit < 1e-10
+    assert fit(points, terms=[x, y**2], names=["y", "x"]).misfit < 1e-10
+    assert fit(points, terms=[v, u**2], names=["u", "v"]).misfit < 1e-10
+    assert fit(np.c_[np.cos(T), T, np.sin(T)], terms=[x**2 + z**2, 1]).misfit < 1e-10
+
+
+@pytest.mark.parametrize("dim", [1, 2])
+def test_flat_through_a_point_is_the_svd_about_it(dim):
+    points, pin = noisy(T, 2 * T, np.sin(T)), np.array([1.0, -1, 0.5])
+    solution = fit(points, 1, dim, through=[pin, pin])
+    assert solution.misfit == pytest.approx(
+        np.linalg.norm(scipy.linalg.svdvals(points - pin)[dim:])
+    )
+    assert solution.dof == 40 * (3 - dim) - 2
+
+
+def test_space_curve_through_points():
+    pins = [[2, 0, 1], [0, 1, 1]]
+    solution = fit(noisy(2 * np.cos(T), np.sin(T), np.cos(T) + np.sin(T)), 2, 1, through=pins)
+    assert distance(solution.variety, pins).max() < 1e-10 and solution.dof == 80 - 4
+    assert solution.misfit == pytest.approx(0.02 * np.sqrt(76), rel=0.2)
+
+
+def test_one_data_point_and_one_pin_make_a_line():
+    for pin in ([0, 0], [0, 0, 0]):
+        line = fit([np.ones(len(pin))], 1, 1, through=pin).variety
+        assert distance(line, np.full(len(pin), 5.0)) < 1e-10
+
+
+def test_a_pin_that_the_terms_already_obey_costs_nothing():
+    points = noisy(1 + np.cos(T), np.sin(T))
+    assert fit(points, terms=CIRCLE[:3], through=[0, 0]).dof == 38
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [
+        (x**4 - 1.99 * x**2 * y**2 + y**4, True),
+        (x**4 - 2.01 * x**2 * y**2 + y**4, False),
+        (-(x**4) - 30 * x**2 * y**2 - y**4, True),
+        (x**4, False),
+        (x**6 + y**6 - x**3 * y**3, True),
+        (x * y, False),
+    ],
+)
+def test_certificate(form, expected):
+    cloud = Cloud.of(noisy(np.cos(T), np.sin(T)))
+    assert is_bounded(Variety.from_equations(form + y - 1), cloud) == expected
+
+
+def leading_form(variety):
+    directions = np.random.default_rng(0).normal(size=(variety.q, 20000))
+    top = variety.phi.degrees == variety.degree
+    return variety.coefficients[top, 0] @ variety.phi(directions)[top]
+
+
+@pytest.mark.parametrize(
+    ("points", "options", "most"),
+    [
+        (noisy(np.cosh(T / 3 - 1), np.sinh(T / 3 - 1)), {"degree": 2}, 0.2),
+        (noisy(T / 3, (T / 3 - 1) ** 2, sigma=0), {"degree": 2}, 1e-3),
+        (noisy(np.cos(T), np.sin(2 * T) / 2), {"degree": 4}, 0.13),
+        (noisy(np.cos(T), np.sin(2 * T) / 2), {"degree": 4, "through": [1, 0]}, 0.13),
+        (noisy(2 * np.cos(T), np.sin(T)), {"degree": 6}, 0.13),
+        (noisy(T / 3 - 1, np.cos(9 * T), (T / 3 - 1) * np.cos(9 * T) / 5), {"degree": 2}, 0.6),
+        (noisy(np.cosh(T / 3), np.sinh(T / 3)), {"terms": [x**2, y**2, x, 1]}, 0.3),
+    ],
+)
+def test_bounded_fits_are_bounded_and_close(points, options, most):
+    solution = fit(points, bounded=True, **options)
+    assert abs(np.sign(leading_form(solution.variety)).mean()) == 1
+    assert solution.misfit < most and solution.converged
+    assert solution.misfit == pytest.approx(np.linalg.norm(distance(solution.variety, points)))
+    if "through" in options:
+        assert distance(solution.variety, options["through"]) < 1e-9
+
+
+def test_a_bounded_free_fit_is_kept():
+    points = noisy(2 * np.cos(T), np.sin(T))
+    assert fit(points, 2, bounded=True).misfit == pytest.approx(fit(points, 2).misfit)
+
+
+def test_coercive_tangents_match_differences():
+    cloud, model = Cloud.of(noisy(np.cos(T), np.sin(T))), constrained(2, 4, bounded=True)
+    family = Coercive(model.phi, cloud, model.basis(cloud), 0.03)
+    params, h = np.random.default_rng(0).normal(size=(1, 19)), 1e-6 * np.eye(19)
+    slopes = (family.theta(params + h) - family.theta(params - h))[..., 0] / 2e-6
+    assert family.tangents(params)[0, :, 0] == pytest.approx(slopes, rel=1e-4, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"degree": 3, "bounded": True}, "even degree"),
+        ({"bounded": True}, "need a degree"),
+        ({"terms": [y, x**2, x, 1], "bounded": True}, "positive in every direction"),
+        ({"terms": CIRCLE, "degree": 3}, "degree 2"),
+        ({"terms": [x, z, 1]}, "called x, y"),
+        ({"terms": CIRCLE, "names": ["y", "t"]}, "called y, t"),
+        ({"terms": ["x", "y"]}, "SymPy"),
+        ({"terms": [x, 2 * x]}, "no parameter"),
+        ({"degree": 1, "through": [[0, 0], [1, 1]]}, "no parameter"),
+        ({"degree": 1, "through": [0, 0, 0]}, "2 finite"),
+        ({"terms": [x, y, 1], "dim": 0}, "dim must be 1"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(FitError, match=message):
+        fit(noisy(np.cos(T), np.sin(T)), **options)
