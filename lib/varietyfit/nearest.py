@@ -2,11 +2,14 @@
 """The nearest point of a variety: prove Newton's answer where that is cheap, else search."""
 
 from functools import cache
+from math import comb
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
 
-from varietyfit.points import EPS, Array, FitError, Mask, chunks
+from varietyfit.candidates import curve_seeds, quadric_seeds, random_seeds, reach_of
+from varietyfit.points import EPS, Array, FitError, Mask, chunks, name_rows
 from varietyfit.polynomials import Monomials, bombieri, jet, taylor, unpack
 from varietyfit.projection import (
     TINY,
@@ -17,11 +20,18 @@ from varietyfit.projection import (
     foot,
     normal_basis,
     offset_for,
+    progress,
     times,
 )
-from varietyfit.variety import EMPTY, Variety, settle, vanishes
+from varietyfit.variety import EMPTY, Variety, scatter_on, settle, vanishes
 
-TOLERANCE = 1e-9  # the size of a last Newton step, in the frame; the error is about its square
+# Lengths are in the variety's frame.
+TOLERANCE = 1e-9  # the size of a last Newton step; the error is about its square
+BLUR = 1e-4  # the most that we charge a foot for being hard to locate
+NEAR, FAR = 0.3, 30  # between these distances the frame itself suits the eigenproblem
+FLAT = 1e-3  # a gradient this small, beside the coefficients, suggests a singular point
+CHORDS = 32  # directions in which we sample a disc, for each degree
+PATIENCE = 25  # Newton steps for a seed that may be far from any foot
 
 
 def proved_nearest(
@@ -59,90 +69,25 @@ def proved_nearest(
     return np.asarray(proved & on)
 
 
-def quadric_seeds(phi: Monomials, theta: Array, w: Array, root: Array | None) -> Array:
-    """The nearest points of a quadric, from the secular equation, as offsets (2, q, N).
-
-    On the principal axes the equation is c + Σ 2 b u + a u² = 0, and u = -b / (μ + a) for the one
-    μ > max(-a, 0) that satisfies it. If there is none, as at a centre, one coordinate is free.
-    """
-    (c,), (g,), (h,) = unpack(jet(phi, theta) @ phi(w), phi.q)
-    sign, root = np.where(c < 0, -1.0, 1.0), np.eye(phi.q)[..., None] if root is None else root
-    a, axes = np.linalg.eigh(root.T @ (sign * h / 2).T @ root.T.mT)
-    a, b, c = a.T, combine(combine(sign * g / 2, root), axes.transpose(1, 2, 0)), np.abs(c)
-    gaps = a - np.minimum(a[0], 0)
-    excess = np.abs(a).max(axis=0) + (b * b).sum(axis=0) / (c + EPS**2) + EPS**2  # μ over its floor
-    for halving in range(24):  # bisect on its logarithm
-        u = -b / (gaps + excess)
-        overshot = (u * (2 * b + a * u)).sum(axis=0) < -c
-        excess = excess * np.exp(np.where(overshot, 32, -32) / 2**halving)
-    u = -b / (gaps + np.maximum(excess, 8 * EPS * np.abs(a).max(axis=0)))
-    free = u.copy()
-    rest = c + (u * (2 * b + a * u))[1:].sum(axis=0)
-    free[0] = (b[0] + np.copysign(np.sqrt(np.abs(b[0] ** 2 - a[0] * rest)), -b[0])) / -a[0]
-    free[0] = np.where(a[0] < 0, free[0], u[0])
-    return times(axes.transpose(1, 2, 0), np.stack([u, free]))
-
-
 @cache
-def product_rows(degree: int, other: int) -> NDArray[np.intp]:
-    """In the plane: the row of each product of a monomial up to `degree` with one up to `other`."""
-    row_of = Monomials(2, degree + other).row_of
-    left, right = Monomials(2, degree).powers, Monomials(2, other).powers
-    return np.array([[row_of[a + c, b + d] for c, d in right] for a, b in left])
+def disc_samples(m: int) -> tuple[Array, Array]:
+    """Matrices that take an offset to samples of its disc, and R's values there to the c_k(α)."""
+    angles = np.pi * ((np.arange(CHORDS * m)[:, None] + 0.5) / (CHORDS * m) - 0.5)
+    s, k = (1 + np.polynomial.chebyshev.chebpts1(m + 1)) / 2, np.arange(m + 1)[:, None]
+    z = 1 - 2 * s * np.cos(angles) * np.exp(1j * angles)
+    turns = np.array([[z.real, -z.imag], [z.imag, z.real]]).transpose(2, 3, 0, 1)
+    bernstein = [[comb(m, j)] for j in range(m + 1)] * s**k * (1 - s) ** (m - k)
+    return turns, np.linalg.inv(bernstein.T) / (s * np.cos(angles) ** 2)[:, None]
 
 
-def common_zeros(f: Array, g: Array, degree: int) -> tuple[NDArray[np.complex128], Mask]:
-    """All d² complex points (N, 2, d²) where plane curves f and g, each (N, n), meet.
-
-    φ at a common zero is orthogonal to every multiple of f and of g. Multiplying by x or y maps
-    the span of those vectors to itself, and the eigenvectors of that map are the zeros.
-    Also returns whether the multiples were independent enough for the answer to be trusted.
-    """
-    rows, shifted = product_rows(degree - 1, degree), product_rows(1, 2 * degree - 2)
-    multiples = np.zeros((len(f), rows.max() + 1, 2, len(rows)))
-    for k, polynomial in enumerate([f, g]):
-        length = np.linalg.norm(polynomial, axis=1)[:, None, None] + EPS**2
-        multiples[:, rows, k, np.arange(len(rows))[:, None]] = polynomial[:, None] / length
-    basis, triangle = np.linalg.qr(multiples.reshape(len(f), -1, 2 * len(rows)), mode="complete")
-    x, y, one = basis[:, shifted, 2 * len(rows) :].swapaxes(0, 1)
-    span, below = np.linalg.qr(one + 0.113 * x + 0.071 * y)  # a divisor that is safe at infinity
-    below += EPS**2 * np.eye(degree**2)
-    vectors = np.linalg.eig(np.linalg.solve(below, span.mT @ (0.83 * x - 0.59 * y)))[1]
-    x, y, one = (block @ vectors for block in (x, y, one))
-    zeros = np.stack([np.vecdot(one, x, axis=1), np.vecdot(one, y, axis=1)], axis=1)
-    pivots = np.abs(np.hstack([triangle.diagonal(0, 1, 2), below.diagonal(0, 1, 2)]))
-    return zeros / np.vecdot(one, one, axis=1)[:, None], pivots.min(axis=1) > 1e-7
-
-
-def curve_seeds(
-    phi: Monomials, theta: Array, w: Array, root: Array | None, center: Array, scale: Array
-) -> tuple[Array, Mask]:
-    """Offsets (d², 2, N) to the critical and singular points of a plane curve, where real.
-
-    They are where the curve meets a second one, on which the normal points at w. Each point's
-    problem is solved in a frame of its own, and is most accurate within `scale` of `center`.
-    """
-    f = taylor(phi, theta[:, 0]) @ phi(center) * scale ** phi.degrees[:, None]
-    normal = phi.derivatives @ f
-    if root is not None:
-        normal = np.einsum("ikn,jkn,jan->ian", root, root, normal)
-    arm = (phi.derivatives != 0).mT @ normal[::-1] - ((w - center) / scale)[:, None] * normal[::-1]
-    zeros, trusted = common_zeros(f.T, (arm[0] - arm[1]).T, phi.degree)
-    real = (np.abs(zeros.imag) < 0.02 * (1 + np.abs(zeros.real))).all(axis=1).T[:, None]
-    moves = np.where(real, center + scale * zeros.real.T - w, np.nan)
-    return offset_for(root, moves), trusted
-
-
-def reach_of(root: Array | None, u: Array) -> Array:
-    """How far the offsets lead; 1 where there is none yet."""
-    return np.nan_to_num(np.linalg.norm(foot(0 * u, root, u), axis=0), nan=1.0)
-
-
-def random_seeds(w: Array, root: Array | None, u: Array) -> Array:
-    """Offsets to seeded points: in the ball that holds any nearer foot, and about the origin."""
-    cloud = np.random.default_rng(0).standard_normal((16 * len(w), len(w), 1)) / np.sqrt(len(w))
-    cloud[0] = 0
-    return np.concatenate([reach_of(None, u) * cloud, offset_for(root, cloud[::2] - w)])
+def empty_disc(phi: Monomials, theta: Array, w: Array, root: Array | None, u: Array) -> Mask:
+    """For critical points of a plane curve: does the curve certainly stay out of the disc?"""
+    turns, weights = disc_samples(phi.degree - 1)
+    c = weights @ (theta[:, 0] @ phi(foot(w, root, turns @ u)))
+    low, high, powers = c.min(axis=(0, 1)), c.max(axis=(0, 1)), phi(foot(w, root, u))
+    error = np.abs(theta[:, 0] @ powers) + phi.n * EPS * np.abs(theta[:, 0]) @ np.abs(powers)
+    widened = (high - low + 2 * error * np.abs(weights[0]).sum()) / np.cos(np.pi / CHORDS)
+    return np.asarray((widened < np.abs(high + low)) & (error < TOLERANCE * np.abs(high + low)))
 
 
 def doubt(phi: Monomials, theta: Array, feet: Array) -> tuple[Array, Mask]:
@@ -153,8 +98,14 @@ def doubt(phi: Monomials, theta: Array, feet: Array) -> tuple[Array, Mask]:
     slope = np.sqrt(dot(gradients, gradients).sum(axis=(0, 1)))
     gap = phi.degree * (np.abs(values) + EPS * terms).max(axis=0) / slope
     on = (gap < 1e-8 * size) | vanishes(phi, theta, feet)
-    flat = np.maximum(1e4 * np.abs(values).max(axis=0), slope) < 1e-3 * np.abs(theta).max()
-    return np.where(on, np.fmin(gap, 1e-4), np.inf), flat
+    flat = np.maximum(1e4 * np.abs(values).max(axis=0), slope) < FLAT * np.abs(theta).max()
+    return np.where(on, np.fmin(gap, BLUR), np.inf), flat
+
+
+def nearly_zero(phi: Monomials, theta: Array, w: Array) -> Mask:
+    """Does one R vanish at these columns, allowing for rounding in the columns too?"""
+    noise = 8 * phi.degree * EPS * np.abs(theta[:, 0]) @ phi(np.abs(w) + 1e-3)
+    return np.asarray(np.abs(theta[:, 0] @ phi(w)) <= noise)
 
 
 def singular_points(phi: Monomials, theta: Array, w: Array) -> Array:
@@ -168,8 +119,25 @@ def singular_points(phi: Monomials, theta: Array, w: Array) -> Array:
         w = w - step
         if np.abs(step).max() < 1e-12:
             break
-    noise = 8 * phi.degree * EPS * np.abs(table[0]) @ phi(np.abs(w) + 1e-3)
-    return np.where(np.abs(table[0] @ phi(w)) <= noise, w, np.nan)[:, copies]
+    return np.where(nearly_zero(phi, theta, w), w, np.nan)[:, copies]
+
+
+def singular_or_near(phi: Monomials, theta: Array, w: Array, wanted: Mask) -> Array:
+    """The singular point by each column; failing that, for those wanted, any point of ker R."""
+    spots = singular_points(phi, theta, w)
+    if (blunt := wanted & np.isnan(spots[0])).any():
+        settled, arrived = settle(phi, theta, w[:, blunt])
+        spots[:, blunt] = np.where(arrived, settled, np.nan)
+    return spots
+
+
+def shortest(point: NDArray[np.intp], u: Array, gap: Array, count: int) -> Array:
+    """Of candidates u (q, K) for the given points, each point's best; NaN if it has none."""
+    score, best = np.linalg.norm(u, axis=0) + gap, np.full((len(u), count), np.nan)
+    order = np.argsort(score)[: np.isfinite(score).sum()]
+    found, first = np.unique(point[order], return_index=True)
+    best[:, found] = u[:, order[first]]
+    return best
 
 
 def best_seed(
@@ -184,31 +152,58 @@ def best_seed(
 ) -> tuple[Array, Mask]:
     """Polish u and the seeds (K, q, N), NaN where absent. Return each point's shortest offset.
 
-    Newton cannot settle on a singular point, so for seeds near one we solve R = ∇R = 0 instead.
-    Also returns which points had such a seed.
+    Also returns which points had a serious candidate that looked singular.
     """
-    seeds = np.concatenate([u[None], seeds])
-    seed, point = np.isfinite(seeds).all(axis=1).nonzero()
-    best, troubled = np.full(w.shape, np.nan), np.zeros(w.shape[1], dtype=bool)
+    seeds, troubled = np.concatenate([u[None], seeds]), np.zeros(w.shape[1], dtype=bool)
+    seed, point = np.nonzero(np.isfinite(seeds).all(axis=1))
     if not len(point):
-        return best, troubled
+        return np.nan * u, troubled
     start, table = seeds[seed, :, point].T.copy(), jet(phi, theta)
     end = descend(phi, table, codim, w[:, point], columns(root, point), start, TOLERANCE, steps)[0]
     u, point = np.hstack([end, start]), np.tile(point, 2)
     w, root = w[:, point], columns(root, point)
     gap, flat = doubt(phi, theta, feet := foot(w, root, u))
-    if theta.shape[1] == 1 and (flat := np.flatnonzero(flat)).size:
-        moves = singular_points(phi, theta, feet[:, flat]) - w[:, flat]
-        offsets = offset_for(columns(root, flat), moves)
-        missed = np.abs(foot(-moves, columns(root, flat), offsets)).max(axis=0) > TOLERANCE
-        u, gap = np.hstack([u, offsets]), np.hstack([gap, np.where(missed, np.inf, 0)])
+    best = shortest(point, u, gap, len(troubled))
+    if theta.shape[1] == 1 and flat.any():
+        stretch = 1.0 if root is None else np.linalg.norm(root, axis=(0, 1))
+        flat &= ~(reach_of(root, u) > stretch * np.linalg.norm(best, axis=0)[point] + NEAR)
         troubled[point[flat]] = True
-        point = np.hstack([point, point[flat]])
-    score = np.linalg.norm(u, axis=0) + gap
-    order = np.argsort(score)[: np.isfinite(score).sum()]
-    found, first = np.unique(point[order], return_index=True)
-    best[:, found] = u[:, order[first]]
+    if troubled.any():
+        tempting = np.linalg.norm(u, axis=0) < np.linalg.norm(best, axis=0)[point] - TOLERANCE
+        spots = singular_or_near(phi, theta, feet[:, flat], tempting[flat])
+        moves, root = spots - w[:, flat], columns(root, flat)
+        extra = offset_for(root, moves)
+        missed = np.abs(foot(-moves, root, extra)).max(axis=0) > TOLERANCE
+        u, gap = np.hstack([u, extra]), np.hstack([gap, np.where(missed, np.inf, 0)])
+        best = shortest(np.hstack([point, point[flat]]), u, gap, len(troubled))
     return best, troubled
+
+
+def blurred(phi: Monomials, theta: Array, feet: Array) -> Mask:
+    """Which columns are on the variety, but where rounding hides its exact place?"""
+    gap = doubt(phi, theta, feet)[0]
+    return np.asarray(np.isfinite(gap) & (gap > TOLERANCE * (1 + np.abs(feet).max(axis=0))))
+
+
+def singular_feet(phi: Monomials, theta: Array, w: Array, root: Array | None, u: Array) -> Array:
+    """Improve the offsets u, or NaN, with feet on the set where R's derivatives vanish too."""
+    count, seeds = w.shape[1], np.nan_to_num(u)[None]
+    if phi.q > 2:  # in the plane the eigenproblem has already found the right piece
+        seeds = np.concatenate([seeds, random_seeds(w, root, u)[::4]])
+    point = np.tile(np.arange(count), len(seeds))
+    entries = [(np.arange(count), u, doubt(phi, theta, foot(w, root, u))[0])]
+    start, equations, these = np.hstack(list(seeds)), theta, (w[:, point], columns(root, point))
+    for _ in range(phi.degree - 1):
+        equations = scipy.linalg.orth(np.hstack(list(phi.derivatives @ equations)))
+        for codim in range(1, min(phi.q, equations.shape[1]) + 1):
+            end = descend(phi, jet(phi, equations), codim, *these, start, TOLERANCE, PATIENCE)[0]
+            gap = doubt(phi, equations, feet := foot(*these, end))[0]
+            entries.append((point, end, np.where(nearly_zero(phi, theta, feet), gap, np.inf)))
+        points, candidates, gaps = map(np.hstack, zip(*entries))
+        u = shortest(points, candidates, gaps, count)
+        if not blurred(phi, equations, foot(w, root, u)).any():
+            break
+    return u
 
 
 def search(
@@ -221,20 +216,24 @@ def search(
         u, troubled = best_seed(phi, theta, 1, w, root, u, quadric_seeds(phi, theta, w, root))
         unsure = troubled | np.isnan(u[0])
     elif plane_curve:
-        near = reach_of(root, u) < 0.3
-        seeds, trusted = curve_seeds(phi, theta, w, root, near * w, np.where(near, 0.3, 1.0))
+        near = reach_of(root, u) < NEAR
+        seeds, trusted = curve_seeds(phi, theta, w, root, near * w, np.where(near, NEAR, 1.0))
         u, troubled = best_seed(phi, theta, 1, w, root, u, seeds)
-        unsure = ~trusted | troubled | np.isnan(u[0]) | (reach_of(root, u) > 30)
-    if unsure.any():
-        w, root, found = w[:, unsure], columns(root, unsure), u[:, unsure]
-        if plane_curve:  # once more, in the frame of the ball that holds every rival
-            seeds = curve_seeds(phi, theta, w, root, w, reach_of(root, found) + EPS)[0]
-            found = best_seed(phi, theta, 1, w, root, found, seeds, 25)[0]
-        # A second round, in a smaller ball; spare equations may also cut out thinner pieces.
-        for count in [codim, *range(codim, min(p, phi.q) + 1)]:
-            seeds = random_seeds(w, root, found)
-            found = best_seed(phi, theta, count, w, root, found, seeds, 25)[0]
-        u[:, unsure] = found
+        unsure = ~trusted | troubled | np.isnan(u[0]) | (reach_of(root, u) > FAR)
+    if not unsure.any():
+        return u
+    w, root, found = w[:, unsure], columns(root, unsure), u[:, unsure]
+    if plane_curve:
+        seeds = curve_seeds(phi, theta, w, root, w, reach_of(root, found) + EPS)[0]
+        found = best_seed(phi, theta, 1, w, root, found, seeds, PATIENCE)[0]
+    # Two rounds, the second in a smaller ball; spare equations may also cut out thinner pieces.
+    for count in [codim, *range(codim, min(p, phi.q) + 1)]:
+        seeds = random_seeds(w, root, found)
+        found, troubled = best_seed(phi, theta, count, w, root, found, seeds, PATIENCE)
+    hard = blurred(phi, theta, foot(w, root, found)) | (troubled | np.isnan(found[0])) & (phi.q > 2)
+    if p == 1 and hard.any():
+        found[:, hard] = singular_feet(phi, theta, w[:, hard], columns(root, hard), found[:, hard])
+    u[:, unsure] = found
     return u
 
 
@@ -242,20 +241,28 @@ def nearest(
     phi: Monomials, theta: Array, codim: int, w: Array, root: Array | None, u: Array
 ) -> Array:
     """Offsets (q, N) to the nearest points, from the guesses u; NaN where there is none."""
-    table, result, proved = jet(phi, theta), np.empty(w.shape), np.empty(w.shape[1], dtype=bool)
+    table, result, count = jet(phi, theta), np.empty(w.shape), w.shape[1]
+    proved, moving = np.empty(count, dtype=bool), np.empty(count, dtype=bool)
     with np.errstate(all="ignore"):
-        for part in chunks(w.shape[1], len(table)):
+        for part in progress(list(chunks(count, len(table))), "Projecting", count * phi.n > 1e7):
             task = codim, w[:, part], columns(root, part)
-            offsets, moving = descend(phi, table, *task, u[:, part], TOLERANCE, 12)
-            result[:, part], proved[part] = (
-                offsets,
-                ~moving & proved_nearest(phi, theta, *task, offsets),
-            )
-        unproved = np.flatnonzero(~proved)
-        for start in range(0, len(unproved), size := max(2**16 // phi.n**2, 1)):
-            rest = unproved[start : start + size]
-            guess = np.where(np.abs(result[:, rest]) < 1e20, result[:, rest], np.nan)
-            result[:, rest] = search(phi, theta, codim, w[:, rest], columns(root, rest), guess)
+            local, moving[part] = descend(phi, table, *task, u[:, part], TOLERANCE, 12)
+            result[:, part], proved[part] = local, proved_nearest(phi, theta, *task, local)
+        left, size = np.flatnonzero(moving | ~proved), max(2**16 // phi.n**2, 1)
+        if len(left) == count > 32 and root is None:
+            few = left[:: count // 4]
+            if np.isnan(search(phi, theta, codim, w[:, few], None, u[:, few])).all():
+                return np.nan * w
+        for start in progress(range(0, len(left), size), "Searching", len(left) > 4 * size):
+            rest = left[start : start + size]
+            if phi.q == 2 and theta.shape[1] == 1 and phi.degree > 2:
+                empty = empty_disc(phi, theta, w[:, rest], columns(root, rest), result[:, rest])
+                rest = rest[moving[rest] | ~empty]
+            on = vanishes(phi, theta, w[:, rest])
+            result[:, rest[on]], rest = 0, rest[~on]
+            if len(rest):
+                guess = np.where(np.abs(result[:, rest]) < 1e20, result[:, rest], np.nan)
+                result[:, rest] = search(phi, theta, codim, w[:, rest], columns(root, rest), guess)
     return result
 
 
@@ -264,19 +271,41 @@ def offsets(variety: Variety, w: Array, root: Array | None = None) -> Array:
     phi, theta, codim = variety.phi, variety.coefficients, variety.q - variety.dim
     codim = min(codim, theta.shape[1])
     u = nearest(phi, theta, codim, w, root, np.zeros(w.shape))
-    if (lost := np.isnan(u[0])).any() and root is None:  # too singular for Newton: a sum of squares
-        settled, arrived = settle(phi, theta, w[:, lost])
-        u[:, lost] = np.where(arrived, settled - w[:, lost], np.nan)
-    if np.isnan(u).any():
-        raise FitError(EMPTY)
+    if (lost := np.isnan(u[0])).any():
+        if not (known := scatter_on(variety)).size:
+            raise FitError(EMPTY)
+        w, root = w[:, lost], columns(root, lost)
+        moves = known[:, scipy.spatial.KDTree(known.T).query(w.T)[1]] - w
+        u[:, lost] = nearest(phi, theta, codim, w, root, offset_for(root, moves))
+        if root is None:
+            u[:, lost] = np.where(np.isnan(u[:, lost]), moves, u[:, lost])
+        elif np.isnan(u).any():
+            raise FitError(
+                f"The noise in {name_rows(np.isnan(u[0]))} allows no move that reaches the "
+                "variety: give the exact coordinates some error too."
+            )
     return u
 
 
 def project(variety: Variety, points: ArrayLike) -> Array:
-    """The nearest point of the variety to each point, (N, q).
+    """The nearest point of the variety to each point.
 
-    The answer is global for affine sets, quadrics and plane curves. Elsewhere it is proved where
-    a point lies close to the variety, and otherwise is the best that a seeded search finds.
+    Parameters
+    ----------
+    variety : Variety
+    points : array_like, (N, q)
+
+    Returns
+    -------
+    ndarray, (N, q)
+        Where several points are equally near, one of them.
+
+    Notes
+    -----
+    The answer is global for affine sets, quadrics (one equation of degree 2) and plane curves
+    (one equation with no repeated factor). Elsewhere it is proved where a point lies close to a
+    smooth part of the variety, and otherwise is the best that a seeded search finds. A variety
+    with no real points raises `FitError`.
 
     Examples
     --------
@@ -298,4 +327,5 @@ def distance(variety: Variety, points: ArrayLike) -> Array:
     array([4., 1.])
     """
     u = offsets(variety, variety.enter(points))
-    return variety.frame.scale * np.sqrt(dot(u, u)[0])
+    lengths: Array = np.sqrt(dot(u, u)[0])
+    return variety.frame.scale * lengths

@@ -15,8 +15,35 @@ from varietyfit.points import Array, Mask
 from varietyfit.polynomials import Monomials, unpack
 
 Item = TypeVar("Item")
-TINY = 1e-300
+TINY = 1e-300  # added to a divisor, so that 0 / 0 is 0
 FLOOR = 0.02  # the least curvature that we credit the squared distance with: never step uphill
+CROWD = 400  # with fewer points than this, a step costs about the same however many there are
+
+
+def stride(bend: Array) -> Array:
+    """Newton's step as a multiple -t of the linear one, when the height goes as 1 - t + bend t²/2.
+
+    We take the root, or the lowest point if there is none. On a circle this lands exactly.
+    """
+    twice = bend + bend
+    capped = np.maximum(twice, 1.0)
+    return -2.0 / (capped + np.sqrt(capped - twice))
+
+
+def plane_step(rows: Array, u: Array) -> Array:
+    """Newton's step for a plane curve. Lengths are multiples of the gradient g and of g turned."""
+    value, gx, gy, hxx, hxy, _, hyy = rows.swapaxes(0, -2)
+    ux, uy = u.swapaxes(0, -2)
+    inverse = 1 / (gx * gx + gy * gy + TINY)
+    hx, hy = hxx * gx + hxy * gy, hxy * gx + hyy * gy
+    bend, twist = (gx * hx + gy * hy) * inverse, (gx * hy - gy * hx) * inverse
+    height = value * inverse
+    across = height * stride(height * bend)
+    out, aside = (ux * gx + uy * gy) * inverse + across, (uy * gx - ux * gy) * inverse
+    along = (out * twist * across - aside) / np.maximum(1 - out * (hxx + hyy - bend), FLOOR)
+    room = np.sqrt((out * out + aside * aside) * 0.5)
+    along = np.minimum(np.maximum(along, -room), room)
+    return np.array([across * gx - along * gy, across * gy + along * gx]).swapaxes(0, -2)
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -36,21 +63,6 @@ def times(matrices: Array, vectors: Array) -> Array:
 def combine(weights: Array, rows: Array) -> Array:
     """Each point's weighted sum of rows: (..., i, N) and (..., i, j, N) give (..., j, N)."""
     return times(rows.swapaxes(-2, -3), weights)
-
-
-def columns(root: Array | None, which: slice | Mask | np.ndarray) -> Array | None:
-    """The noise of some of the points."""
-    return None if root is None else root[..., which]
-
-
-def foot(w: Array, root: Array | None, u: Array) -> Array:
-    """The point that the offset u leads to."""
-    return w + (u if root is None else times(root, u))
-
-
-def offset_for(root: Array | None, move: Array) -> Array:
-    """The shortest u with L u = move, or as near to it as the noise allows."""
-    return move if root is None else times(np.linalg.pinv(root.T).T, move)
 
 
 def normal_basis(gradients: Array, root: Array | None, codim: int) -> tuple[Array, Array]:
@@ -78,16 +90,6 @@ def normal_basis(gradients: Array, root: Array | None, codim: int) -> tuple[Arra
             rows = rows - dot(rows[..., :q, :], row[..., :q, :]) * row
     stacked = np.concatenate(basis, axis=-3)
     return stacked[..., :q, :], stacked[..., q:, :]
-
-
-def stride(bend: Array) -> Array:
-    """Newton's step as a multiple -t of the linear one, when the height goes as 1 - t + bend t²/2.
-
-    We take the root, or the lowest point if there is none. On a circle this lands exactly.
-    """
-    twice = bend + bend
-    capped = np.maximum(twice, 1.0)
-    return -2.0 / (capped + np.sqrt(capped - twice))
 
 
 def climb(heights: Array, normals: Array, mix: Array, hessians: Array) -> Array:
@@ -126,20 +128,19 @@ def general_step(values: Array, gradients: Array, hessians: Array, codim: int, u
     return across + along * np.sqrt(room / np.maximum(dot(along, along), room + TINY))
 
 
-def plane_step(rows: Array, u: Array) -> Array:
-    """Newton's step for a plane curve. Lengths are multiples of the gradient g and of g turned."""
-    value, gx, gy, hxx, hxy, _, hyy = rows.swapaxes(0, -2)
-    ux, uy = u.swapaxes(0, -2)
-    inverse = 1 / (gx * gx + gy * gy + TINY)
-    hx, hy = hxx * gx + hxy * gy, hxy * gx + hyy * gy
-    bend, twist = (gx * hx + gy * hy) * inverse, (gx * hy - gy * hx) * inverse
-    height = value * inverse
-    across = height * stride(height * bend)
-    out, aside = (ux * gx + uy * gy) * inverse + across, (uy * gx - ux * gy) * inverse
-    along = (out * twist * across - aside) / np.maximum(1 - out * (hxx + hyy - bend), FLOOR)
-    room = np.sqrt((out * out + aside * aside) * 0.5)
-    along = np.minimum(np.maximum(along, -room), room)
-    return np.array([across * gx - along * gy, across * gy + along * gx]).swapaxes(0, -2)
+def columns(root: Array | None, which: slice | Mask | np.ndarray) -> Array | None:
+    """The noise of some of the points."""
+    return None if root is None else root[..., which]
+
+
+def foot(w: Array, root: Array | None, u: Array) -> Array:
+    """The point that the offset u leads to."""
+    return w + (u if root is None else times(root, u))
+
+
+def offset_for(root: Array | None, move: Array) -> Array:
+    """The shortest u with L u = move, or as near to it as the noise allows."""
+    return move if root is None else times(np.linalg.pinv(root.T).T, move)
 
 
 def newton_step(
@@ -176,7 +177,7 @@ def descend(
             busy = np.count_nonzero(moving)
             if not busy or not steps:
                 return u, moving
-            if moving.size > 400 and 2 * busy < moving.size:  # go on with the stragglers alone
+            if moving.size > CROWD and 2 * busy < moving.size:  # go on with the stragglers alone
                 left = np.flatnonzero(moving.reshape(-1, w.shape[1]).any(axis=0))
                 if 2 * len(left) < w.shape[1]:
                     u[..., left], moving[..., left] = descend(

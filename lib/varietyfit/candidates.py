@@ -1,0 +1,101 @@
+# Tangled from notebooks/2e2_framework_candidates.py. Edit that, then run `make notebooks`.
+"""Candidates for the nearest point, as offsets (K, q, N) for Newton's method to polish."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from varietyfit.points import EPS, Array, Mask
+from varietyfit.polynomials import Monomials, jet, taylor, unpack
+from varietyfit.projection import combine, foot, offset_for, times
+
+INDEPENDENT = 1e-7  # a smaller pivot means that two curves nearly share a whole piece
+NEARLY_REAL = 0.02  # rounding splits a repeated real zero into complex ones about this far apart
+
+
+def quadric_seeds(phi: Monomials, theta: Array, w: Array, root: Array | None) -> Array:
+    """The nearest points of a quadric, from the secular equation, as offsets (2, q, N).
+
+    On the principal axes the equation is c + Σ 2 b u + a u² = 0, and u = -b / (μ + a) for the one
+    μ > max(-a, 0) that satisfies it. If there is none, as at a centre, one coordinate is free.
+    """
+    (c,), (g,), (h,) = unpack(jet(phi, theta) @ phi(w), phi.q)
+    sign, root = np.where(c < 0, -1.0, 1.0), np.eye(phi.q)[..., None] if root is None else root
+    a, axes = np.linalg.eigh(root.T @ (sign * h / 2).T @ root.T.mT)
+    a, b, c = a.T, combine(combine(sign * g / 2, root), axes.transpose(1, 2, 0)), np.abs(c)
+    gaps = a - np.minimum(a[0], 0)
+    excess = np.abs(a).max(axis=0) + (b * b).sum(axis=0) / (c + EPS**2) + EPS**2  # μ over its floor
+    for halving in range(24):  # bisect on its logarithm
+        u = -b / (gaps + excess)
+        overshot = (u * (2 * b + a * u)).sum(axis=0) < -c
+        excess = excess * np.exp(np.where(overshot, 32, -32) / 2**halving)
+    u = -b / (gaps + np.maximum(excess, 8 * EPS * np.abs(a).max(axis=0)))
+    free = u.copy()
+    rest = c + (u * (2 * b + a * u))[1:].sum(axis=0)
+    free[0] = (b[0] + np.copysign(np.sqrt(np.abs(b[0] ** 2 - a[0] * rest)), -b[0])) / -a[0]
+    free[0] = np.where(a[0] < 0, free[0], u[0])
+    return times(axes.transpose(1, 2, 0), np.stack([u, free]))
+
+
+@cache
+def product_rows(degree: int, other: int) -> NDArray[np.intp]:
+    """In the plane: the row of each product of a monomial up to `degree` with one up to `other`."""
+    row_of = Monomials(2, degree + other).row_of
+    left, right = Monomials(2, degree).powers, Monomials(2, other).powers
+    return np.array([[row_of[a + c, b + d] for c, d in right] for a, b in left])
+
+
+def common_zeros(f: Array, g: Array, degree: int) -> tuple[NDArray[np.complex128], Mask]:
+    """All d² complex points (N, 2, d²) where plane curves f and g, each (N, n), meet.
+
+    φ at a common zero is orthogonal to every multiple of f and of g. Multiplying by x or y maps
+    the span of those vectors to itself, and the eigenvectors of that map are the zeros.
+    Also returns whether the multiples were independent enough for the answer to be trusted.
+    """
+    rows, shifted = product_rows(degree - 1, degree), product_rows(1, 2 * degree - 2)
+    multiples = np.zeros((len(f), rows.max() + 1, 2, len(rows)))
+    for k, polynomial in enumerate([f, g]):
+        length = np.linalg.norm(polynomial, axis=1)[:, None, None] + EPS**2
+        multiples[:, rows, k, np.arange(len(rows))[:, None]] = polynomial[:, None] / length
+    basis, triangle = np.linalg.qr(multiples.reshape(len(f), -1, 2 * len(rows)), mode="complete")
+    x, y, one = basis[:, shifted, 2 * len(rows) :].swapaxes(0, 1)
+    span, below = np.linalg.qr(one + 0.113 * x + 0.071 * y)  # a divisor that is safe at infinity
+    below += EPS**2 * np.eye(degree**2)
+    vectors = np.linalg.eig(np.linalg.solve(below, span.mT @ (0.83 * x - 0.59 * y)))[1]
+    x, y, one = ((block @ vectors).mT for block in (x, y, one))
+    zeros = np.stack([np.vecdot(one, x), np.vecdot(one, y)], axis=1)
+    pivots = np.abs(np.hstack([triangle.diagonal(0, 1, 2), below.diagonal(0, 1, 2)]))
+    return zeros / np.vecdot(one, one)[:, None], pivots.min(axis=1) > INDEPENDENT
+
+
+def curve_seeds(
+    phi: Monomials, theta: Array, w: Array, root: Array | None, center: Array, scale: Array
+) -> tuple[Array, Mask]:
+    """Offsets (d², 2, N) to the critical and singular points of a plane curve, where real.
+
+    They are where the curve meets a second one, on which the normal points at w. Each point's
+    problem is solved in a frame of its own, and is most accurate within `scale` of `center`.
+    """
+    f = taylor(phi, theta[:, 0]) @ phi(center) * scale ** phi.degrees[:, None]
+    normal = phi.derivatives @ f
+    if root is not None:
+        normal = np.einsum("ikn,jkn,jan->ian", root, root, normal)
+    arm = (phi.derivatives != 0).mT @ normal[::-1] - ((w - center) / scale)[:, None] * normal[::-1]
+    zeros, trusted = common_zeros(f.T, (arm[0] - arm[1]).T, phi.degree)
+    real = (np.abs(zeros.imag) < NEARLY_REAL * (1 + np.abs(zeros.real))).all(axis=1).T[:, None]
+    moves = np.where(real, center + scale * zeros.real.T - w, np.nan)
+    return offset_for(root, moves), trusted
+
+
+def reach_of(root: Array | None, u: Array) -> Array:
+    """How far the offsets lead; 1 where there is none yet."""
+    lengths: Array = np.linalg.norm(foot(0 * u, root, u), axis=0)
+    return np.nan_to_num(lengths, nan=1.0)
+
+
+def random_seeds(w: Array, root: Array | None, u: Array) -> Array:
+    """Offsets to seeded points: in the ball that holds any nearer foot, and about the origin."""
+    cloud = np.random.default_rng(0).standard_normal((16 * len(w), len(w), 1)) / np.sqrt(len(w))
+    cloud[0] = 0
+    return np.concatenate([reach_of(None, u) * cloud, offset_for(root, cloud[::2] - w)])
