@@ -1,0 +1,423 @@
+# Tangled from notebooks/6f_extensions_together.py. Edit that, then run `make notebooks`.
+"""`fit`, which turns a user's options into a model class, a noise model and a method."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from varietyfit import uncertainty
+from varietyfit.bounded import constrained
+from varietyfit.constraints import read_through
+from varietyfit.geometric import ModelClass, as_dim
+from varietyfit.noise import Feet, Observations, observe
+from varietyfit.plotting import box_around, plot_model
+from varietyfit.points import Array, FitError, Mask, name_rows
+from varietyfit.robust import robust_fit
+from varietyfit.shapes import POSITIONS, Shape, ShapeClass, conic_kind, named, shape_class
+from varietyfit.solver import Solution
+from varietyfit.variety import Variety
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from varietyfit.selection import Selection
+
+METHODS = ("geometric", "algebraic", "taubin", "bias-corrected")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome:
+    """A model, and how the points lie about it. What costs time is computed when first read."""
+
+    variety: Variety
+    method: str
+    model: ModelClass
+    seen: Observations
+    inliers: Mask
+    solution: Solution | None = None  # of the geometric method
+    own_sigma: float | None = None  # of the bias-corrected method
+    selection: "Selection | None" = None
+
+    @cached_property
+    def _feet(self) -> Feet:
+        return self.seen.feet(self.variety, self.solution)
+
+    @property
+    def projections(self) -> Array:
+        """Each point's nearest point on the model, (N, q), in the noise's metric if given."""
+        return self._feet.projections
+
+    @property
+    def distances(self) -> Array:
+        """The Euclidean distance from each point to its projection, (N,); NaN if omitted."""
+        return self._feet.distances
+
+    @property
+    def completed(self) -> Array:
+        """The points, with what was missing filled in from the model under nan_policy="impute"."""
+        return self._feet.completed
+
+    @property
+    def ambiguous(self) -> Mask:
+        """The rows whose completion is a guess, because another would fit as well."""
+        return self._feet.ambiguous
+
+    @property
+    def converged(self) -> bool:
+        """Whether the search ended at a minimum. Direct methods do not search, so they do."""
+        return self.solution is None or self.solution.converged
+
+
+class Quality(Outcome):
+    """How well the model fits, and how well the points determine it."""
+
+    @cached_property
+    def misfit(self) -> float:
+        """Equation (4) over the inliers: a length, or χ where `sigma` or `cov` was given."""
+        unit = self.seen.unit or 1.0
+        if self.solution is not None:
+            return self.solution.misfit / unit
+        return float(np.linalg.norm(self._feet.residuals[self.inliers])) / unit
+
+    @cached_property
+    def dof(self) -> int:
+        """The degrees of freedom: residuals less parameters."""
+        model, cloud = self.model, self.seen.cloud
+        if self.solution is None and model.codim == 1:
+            basis = model.basis(cloud)
+            return len(cloud) + 1 - (model.phi.n if basis is None else basis.shape[1])
+        return (self.solution or model.geometric(cloud, self.variety)).dof
+
+    @property
+    def sigma(self) -> float:
+        """The noise in a typical coordinate, as the method estimates it; NaN if `dof` is 0."""
+        if self.own_sigma is not None:
+            return self.own_sigma
+        return (self.seen.unit or 1.0) * self.misfit / self.dof**0.5 if self.dof > 0 else np.nan
+
+    def _geometric(self, wanted: str) -> Solution:
+        if self.solution is None:
+            raise FitError(f'{wanted} needs method="geometric", not "{self.method}".')
+        return self.solution
+
+    @cached_property
+    def _uncertainty(self) -> tuple[dict[str, Any], Array]:
+        solution, sigma = self._geometric("A covariance"), self.seen.unit or self.sigma
+        if np.isnan(sigma):
+            raise FitError("The model passes through all the points: give sigma, or more points.")
+        if isinstance(self.model, ShapeClass):
+            return self.model.covariance(solution, sigma)
+        cov = uncertainty.theta_covariance(solution, sigma)
+        return {"theta": np.sqrt(cov.diagonal()).reshape(-1, self.model.phi.n).T}, cov
+
+    @property
+    def cov(self) -> Array:
+        """The first-order covariance of the shape's fields in order, or of `theta.T.ravel()`."""
+        return self._uncertainty[1]
+
+    @property
+    def stderr(self) -> dict[str, Any]:
+        """Standard errors by name: of the shape's fields, or else of "theta"."""
+        return self._uncertainty[0]
+
+    def position_error(self, points: ArrayLike) -> Array:
+        """The standard error of the model's position across itself, nearest to each point."""
+        return uncertainty.position_error(self._geometric("position_error"), self.seen.unit, points)
+
+    @cached_property
+    def influence(self) -> uncertainty.Influence:
+        """Each row's `leverage`, `standardized` distance and `cook` distance; NaN unless used."""
+        table = np.full((3, len(self.inliers)), np.nan)
+        table[:, self.inliers] = uncertainty.influence(self._geometric("influence"), self.seen.unit)
+        return uncertainty.Influence(*table)
+
+
+class Fit(Quality):
+    """What `fit` returns. It displays as a summary, with the equation typeset in a notebook.
+
+    Attributes
+    ----------
+    variety : Variety
+        The model.
+    method : str
+    inliers : ndarray of bool, (N,)
+        The rows that the fit rests on: not outliers, nor rows with too much missing.
+    selection : Selection or None
+        The candidates and their scores, if the fit chose the degree.
+    """
+
+    @cached_property
+    def shape(self) -> Shape | None:
+        """The named parameters, if a shape was asked for."""
+        if not isinstance(self.model, ShapeClass):
+            return None
+        return self.model.shape(self.variety, (self.solution or self.seen).cloud)
+
+    @property
+    def kind(self) -> str | None:
+        """The shape's name, or what a conic or quadric is, such as "hyperbola"; else None."""
+        if isinstance(self.model, ShapeClass):
+            return self.model.noun
+        has_kind = self.model.q <= 3 and self.model.degree <= 2 and self.model.codim == 1
+        return conic_kind(self.variety) if has_kind else None
+
+    def plot(self, ax: "Axes | None" = None, *, band: bool = False) -> "Axes":
+        """Draw the data and the model, and with `band` a plane curve's 95% confidence band."""
+        if band:
+            solution, box = self._geometric("band=True"), box_around(self.seen.points)
+            ax = uncertainty.draw_band(solution, self.seen.unit, box, ax)
+        return plot_model(self.variety, self.seen.points, ax, inliers=self.inliers)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain numbers, lists and text, ready for `json.dump`."""
+        return record(self)
+
+    def __repr__(self) -> str:
+        return "\n".join([headline(self), repr(self.variety), *details(self)])
+
+    def _repr_markdown_(self) -> str:
+        lines = "\n".join(f"- {line}" for line in details(self))
+        return f"**{headline(self)}**\n\n{self.variety._repr_markdown_()}\n\n{lines}"
+
+
+def has_errors(result: Fit) -> bool:
+    """Can standard errors be had?"""
+    return result.solution is not None and (result.dof > 0 or result.seen.unit is not None)
+
+
+def plus_minus(value: Any, error: Any) -> str:
+    """A number or an array, to the digits that its standard error leaves meaningful."""
+    if np.ndim(value):
+        errors = np.broadcast_to(error, np.shape(value))
+        return f"({', '.join(map(plus_minus, value, errors))})"
+    if not 0 < error < np.inf:
+        return f"{value:.10g}" + " ± ∞" * bool(np.isinf(error))
+    places = 1 - int(np.floor(np.log10(error)))
+    return f"{round(value, places) + 0.0:.{max(places, 0)}f} ± {error:.{max(places, 0)}f}"
+
+
+def headline(result: Fit) -> str:
+    """Which method fitted what, to how many points."""
+    used, count = int(result.inliers.sum()), len(result.inliers)
+    points = f"{used:,}" + f" of {count:,}" * (used < count)
+    return f"{result.method.capitalize()} fit to {points} points" + (
+        f": {result.kind}" if result.kind else ""
+    )
+
+
+def details(result: Fit) -> list[str]:
+    """The lines of a summary. Sizes that are only rounding show as 0."""
+    frame, lines = result.variety.frame, []
+    exact = not result.sigma > 1e3 * frame.roundoff * frame.scale
+    for name, value in named(result.shape).items() if result.shape else []:
+        if has_errors(result) and (result.seen.unit or not exact):
+            lines.append(f"{name} = {plus_minus(value, result.stderr[name])}")
+        else:
+            blur = 1e3 * frame.roundoff * (frame.scale if name in POSITIONS else 1)
+            lines.append(f"{name} = {plus_minus(np.where(np.abs(value) > blur, value, 0), 0)}")
+    misfit = "misfit" if result.seen.unit is None else "χ"
+    figures = f"{misfit} {result.misfit * (not exact):.4g}"
+    if result.dof > 0:
+        figures += f", estimated σ {result.sigma * (not exact):.3g}"
+    lines.append(f"{figures}, {result.dof:,} degree{'s' * (result.dof != 1)} of freedom")
+    if result.selection is not None:
+        lines.append(result.selection.note)
+    if result.seen.impute and result.ambiguous.any():
+        lines.append(f"The completion of {name_rows(result.ambiguous)} is ambiguous.")
+    if not result.converged:
+        lines.append("The search did not converge: this may not be a minimum.")
+    return lines
+
+
+def plain_values(value: Any) -> Any:
+    """Arrays as lists, and NaN or infinity, which JSON lacks, as None."""
+    if isinstance(value, dict):
+        return {key: plain_values(each) for key, each in value.items()}
+    return np.where(np.isfinite(value), np.asarray(value, dtype=object), None).tolist()
+
+
+def record(result: Fit) -> dict[str, Any]:
+    """See `Fit.to_dict`."""
+    variety, chosen = result.variety, result.selection
+    return {
+        "method": result.method,
+        "kind": result.kind,
+        "degree": variety.degree,
+        "dim": variety.dim,
+        "variables": list(variety.variables),
+        "equations": [str(equation) for equation in variety.equations()],
+        "monomials": [list(power) for power in variety.phi.powers],
+        "theta": variety.theta.tolist(),
+        "shape": plain_values(named(result.shape)) if result.shape else None,
+        "stderr": plain_values(result.stderr) if result.shape and has_errors(result) else None,
+        "points": len(result.inliers),
+        "outliers": np.flatnonzero(result.seen.used & ~result.inliers).tolist(),
+        "misfit": result.misfit,
+        "sigma": plain_values(result.sigma),
+        "dof": result.dof,
+        "converged": result.converged,
+        "selection": None if chosen is None else {"verdict": chosen.verdict, "note": chosen.note},
+    }
+
+
+def column_names(points: Any) -> tuple[str, ...] | None:
+    """A DataFrame's column labels, if they are all text and all different."""
+    labels = tuple(getattr(points, "columns", ()))
+    usable = all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels)
+    return labels if labels and usable else None
+
+
+def named_shape(
+    q: int, shape: str, degree: Any, dim: Any, terms: Any, through: Any, bounded: bool
+) -> ShapeClass:
+    """The class of a shape, provided that the other options agree with it."""
+    model = shape_class(shape, q)
+    for option, given, own in [("degree", degree, model.degree), ("dim", dim, model.dim)]:
+        if given is not None and given != own:
+            raise FitError(f"{option}={given!r} contradicts {model.name}: leave {option} out.")
+    if terms is not None:
+        raise FitError("shape and terms both say what the equation is: give one of them.")
+    if bounded and shape in ("line", "plane", "cylinder"):
+        raise FitError(f"bounded=True contradicts {model.name}, which is unbounded.")
+    return model if through is None else model.pinned(read_through(through, q))
+
+
+def check_method(method: str, robust: bool, start: Variety | None, seen: Observations) -> None:
+    """Refuse the options that a method would have to ignore."""
+    if not isinstance(method, str) or method not in METHODS:
+        raise FitError(f"There is no method {method!r}: choose from {', '.join(METHODS)}.")
+    if not isinstance(robust, bool | np.bool_):
+        raise FitError(f"robust must be True or False, not {robust!r}; it needs no threshold.")
+    if start is not None and not isinstance(start, Variety):
+        raise FitError("start must be a Variety, such as the `variety` of an earlier fit.")
+    if method != "geometric" and (robust or start is not None):
+        option = "robust=True" if robust else "start"
+        raise FitError(f'{option} needs method="geometric", not "{method}".')
+    if robust and start is not None:
+        raise FitError("robust=True finds its own starts: leave start out.")
+    root = seen.cloud.root if method == "bias-corrected" else None
+    if root is not None and np.ptp(root, axis=-1).any():
+        raise FitError(
+            'method="bias-corrected" needs the same sigma or cov at every point: '
+            'use method="geometric" or "taubin".'
+        )
+
+
+def run(
+    model: ModelClass,
+    seen: Observations,
+    method: str,
+    robust: bool,
+    start: Variety | None,
+    rng: Any,
+) -> Fit:
+    """Fit a given class of models to checked observations."""
+    if method != "geometric":
+        variety, own_sigma = model.direct(seen.cloud, method)
+        return Fit(variety, method, model, seen, seen.used, own_sigma=own_sigma)
+    if robust:
+        solution, kept = robust_fit(model, seen.cloud, rng)
+        inliers = seen.used.copy()
+        inliers[seen.used] = kept
+        return Fit(solution.variety, method, model, seen, inliers, solution)
+    seen, solution = seen.fit(model, start)
+    return Fit(solution.variety, method, model, seen, seen.used, solution)
+
+
+def choose_and_run(seen: Observations, dim: Any, method: str, robust: bool) -> Fit:
+    """Fit with the degree, and the dimension too unless it is given, chosen from the data."""
+    from varietyfit.selection import select
+
+    if robust:
+        raise FitError("robust=True needs a degree or a shape: outliers would mislead the choice.")
+    chosen = select(seen.cloud, None if dim is None else as_dim(dim, seen.cloud.q))
+    if method != "geometric" or seen.impute:
+        return replace(run(chosen.model, seen, method, False, None, 0), selection=chosen)
+    solution = chosen.solution
+    return Fit(solution.variety, method, chosen.model, seen, seen.used, solution, selection=chosen)
+
+
+def fit(
+    points: ArrayLike,
+    degree: int | None = None,
+    *,
+    dim: int | None = None,
+    method: str = "geometric",
+    shape: str | None = None,
+    terms: Any = None,
+    through: ArrayLike | None = None,
+    bounded: bool = False,
+    sigma: ArrayLike | None = None,
+    cov: ArrayLike | None = None,
+    robust: bool = False,
+    nan_policy: str = "raise",
+    start: Variety | None = None,
+    rng: int | np.random.Generator | None = 0,
+) -> Fit:
+    """Fit a curve, a surface or another affine variety to points.
+
+    Parameters
+    ----------
+    points : array_like, (N, q)
+        One row for each point; never modified. A DataFrame's column names become the variables.
+    degree : int, optional
+        The degree of the equations. With no degree, shape, terms or start, the data choose it.
+    dim : int, optional
+        1 for a curve, 2 for a surface. With a degree it defaults to q - 1; without, it is chosen.
+    method : {"geometric", "algebraic", "taubin", "bias-corrected"}
+        The first minimises the squared orthogonal distances. The others need no iteration.
+    shape : {"line", "plane", "circle", "sphere", "ellipse", "ellipsoid", "cylinder"}, optional
+        Fit this shape, and report its named parameters.
+    terms : list of SymPy polynomials, optional
+        They span the equation, as ``[x**2 + y**2, x, y, 1]`` does for circles.
+    through : array_like, (q,) or (k, q), optional
+        Points that the model must contain.
+    bounded : bool
+        Ask for a compact curve or surface. The degree must be even.
+    sigma, cov : array_like, optional
+        The known noise: standard deviations that broadcast to (N, q), or one for each point; or
+        covariances (q, q) or (N, q, q). Standard errors then rest on it, not on the scatter.
+    robust : bool
+        Find the outliers and leave them out. No threshold is needed.
+    nan_policy : {"raise", "omit", "impute"}
+        Refuse rows with NaN, drop them, or use what they hold and complete them on the model.
+    start : Variety, optional
+        Go to the local minimum nearest to this model, and do not search.
+    rng : int or Generator
+        Seeds the robust fit's guesses. All else is deterministic.
+
+    Raises
+    ------
+    FitError
+        For bad or degenerate points, and for options that contradict one another.
+
+    Examples
+    --------
+    >>> points = [[1, 7], [2, 6], [5, 8], [7, 7], [9, 5], [3, 7], [6, 2], [8, 4]]
+    >>> result = fit(points, degree=2)
+    >>> result.kind, round(result.misfit, 4)
+    ('ellipse', 1.1719)
+    >>> fit(points, shape="ellipse").shape.center.round(2)
+    array([2.7 , 3.82])
+    """
+    seen, names = observe(points, sigma, cov, nan_policy), column_names(points)
+    if not seen.points.flags.owndata or seen.points is points:  # the caller may change theirs
+        seen = replace(seen, points=seen.points.copy())
+    check_method(method, robust, start, seen)
+    q = seen.points.shape[1]
+    if start is not None and shape is None and terms is None and degree is None:
+        degree, dim = start.degree, start.dim if dim is None else dim
+    if shape is not None:
+        model: ModelClass = named_shape(q, shape, degree, dim, terms, through, bounded)
+        result = run(model, seen, method, robust, start, rng)
+    elif degree is None and terms is None and through is None and not bounded:
+        result = choose_and_run(seen, dim, method, robust)
+    else:
+        model = constrained(q, degree, dim, terms, through, bounded, names)
+        result = run(model, seen, method, robust, start, rng)
+    return (
+        result if names is None else replace(result, variety=replace(result.variety, names=names))
+    )
