@@ -1,0 +1,783 @@
+# %% [markdown]
+# # 4d · Choosing the dimension and the degree
+#
+# So far we have told every fit its complexity. Can the points tell us instead? A higher degree
+# always lies closer to them, so the misfit alone cannot decide. Here is one noisy parabola, fitted
+# three times.
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+
+from varietyfit.algebraic import Cloud
+from varietyfit.geometric import ModelClass
+from varietyfit.plotting import box_around, draw, plot_model, sample_curve, use_book_style
+from varietyfit.variety import named_curve
+
+use_book_style()
+points = sample_curve(named_curve("parabola"), [-1, 1, 1, 2.2], 200, sigma=0.05, rng=1)
+cloud = Cloud.of(points)
+fits = {degree: ModelClass(2, degree, 1).geometric(cloud) for degree in (1, 2, 4)}
+sigmas = {degree: fit.misfit / np.sqrt(fit.dof) for degree, fit in fits.items()}
+
+fig, axes = plt.subplots(1, 3, figsize=(8.5, 2.4), sharey=True)
+for ax, (degree, fit) in zip(axes, fits.items()):
+    ax.plot(*points.T, ".", color="0.55", ms=3)
+    draw(fit.variety, box_around(points), ax)
+    ax.set_title(rf"degree {degree}: $\hat\sigma$ = {sigmas[degree]:.2f}")
+plt.show()
+
+# %% [markdown]
+# The line misses the shape and the conic finds it. The quartic has a branch to spare, and lays it
+# beside the first, so that each point can take the nearer of the two. It *threads the noise*.
+#
+# The paper defines complexity as the pair $(m, d)$ of dimension and degree, and has only a heading
+# for choosing it. Everything in this chapter is ours.
+#
+# **Goals.** See why the usual information criteria fail for varieties. Build a score that
+# threading cannot win, and a test that finds what the score overlooks. Choose a dimension. Know
+# when the honest answer is "these points cannot tell".
+#
+# **Prerequisites.** Exact models ([3](3_equivalence.ipynb)), Taubin's fit
+# ([4a](4a_algorithms_algebraic.ipynb)), the geometric fit ([4b](4b_algorithms_geometric.ipynb),
+# [4c](4c_algorithms_starts.ipynb)), and the $F$ test of linear regression.
+#
+# ## Why counting parameters fails
+#
+# The Bayesian information criterion takes the model with the least
+#
+# $$\mathrm{BIC} = N \log \frac{\text{misfit}^2}{N} + k \log N,$$
+#
+# where $k$ counts the parameters. In regression a useless parameter lowers the first term by about
+# 1, and the second term outweighs that. A spare branch is different. Two branches at
+# $\pm\sigma\sqrt{2/\pi}$ leave only the share $1 - 2/\pi$ of the noise's variance, *however many
+# points there are*. The first term falls by about $N$, which no $k \log N$ can match.
+
+# %%
+bic = {d: 200 * np.log(f.misfit**2 / 200) + f.family.freedom * np.log(200) for d, f in fits.items()}
+assert min(bic, key=bic.get) == 4
+
+# %% [markdown]
+# ## Charge for the branches
+#
+# A model is a claim about where points can be: in a band of width about $\sigma$ along a curve of
+# length $L$. The smaller the band's area $\sigma L$, the more the model tells us. Two branches
+# narrow the band by the factor $\sqrt{1 - 2/\pi} \approx 0.6$ but double its length, which is a bad
+# bargain.
+#
+# We need not measure $L$. A line meets a curve of degree $d$ at most $d$ times, so there are at
+# most $d$ branches side by side, and the same holds for a surface. Our score is therefore
+#
+# $$\text{score} = d \, \hat\sigma, \qquad \hat\sigma^2 = \frac{\text{misfit}^2}{cN - k},$$
+#
+# where $c = q - m$ is the number of equations. If $c > 1$, the product of their degrees bounds the
+# branches (Bézout's theorem) and the band is narrow in $c$ directions, so $d$ becomes the degrees'
+# geometric mean.
+
+# %%
+assert min(sigmas, key=lambda degree: degree * sigmas[degree]) == 2
+
+# %% [markdown]
+# Few points can give a small $\hat\sigma$ by luck, so the code scores the upper end of its
+# $\chi^2$ confidence interval. The next cell is exported to the library: after editing such a cell,
+# save, run `make notebooks` and restart the kernel to carry the edit into later chapters
+# ([8](8_programs.ipynb)).
+
+# %%
+# export to varietyfit.selection
+"""Choosing the dimension and the degree from the points alone."""
+
+from dataclasses import dataclass, field, replace
+from math import comb
+from typing import TYPE_CHECKING
+
+import numpy as np
+import scipy
+
+from varietyfit.algebraic import Cloud, taubin
+from varietyfit.geometric import ModelClass, as_dim, coefficients_in, freedom, intersections
+from varietyfit.lowrank import dimension_along
+from varietyfit.nearest import offsets
+from varietyfit.plotting import COLORS, axes_for
+from varietyfit.points import Array, FitError, require_points
+from varietyfit.polynomials import MAX_MONOMIALS, jet, monomials, unpack
+from varietyfit.projection import dot, foot, normal_basis, progress, times
+from varietyfit.solver import Solution, evaluate
+from varietyfit.variety import Variety, kind_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LEVEL = 0.001  # how often chance alone may fool a test
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A complexity and how well it does. `sigma` and `score` are in the units of the points."""
+
+    dim: int
+    degree: int
+    parameters: int
+    sigma: float
+    score: float
+    remark: str = "estimated"
+    solution: Solution | None = field(default=None, repr=False, compare=False)
+
+
+# %%
+# export to varietyfit.selection
+def rate(variety: Variety, cloud: Cloud, cost: float) -> Candidate:
+    """Score a variety whose squared distances to the cloud add up to `cost`."""
+    phi, codim = variety.phi, cloud.q - variety.dim
+    degrees = (phi.degrees[:, None] * (variety.coefficients[:, :codim] != 0)).max(axis=0)
+    parameters = freedom(phi, degrees.tolist())
+    dof = max(codim * len(cloud) - parameters, 1)
+    sigma, high = np.sqrt(cost / np.array([dof, scipy.special.chdtri(dof, 1 - LEVEL)]))
+    score, scale = np.exp(np.log(degrees).mean()) * high, cloud.frame.scale
+    return Candidate(
+        variety.dim, phi.degree, parameters, float(sigma * scale), float(score * scale)
+    )
+
+
+def estimate(model: ModelClass, cloud: Cloud) -> Candidate:
+    """A quick candidate: Taubin's fit, with σ from the median of its first-order distances."""
+    variety, phi, codim = model.direct(cloud, "taubin")[0], model.phi, model.codim
+    values, gradients, _ = unpack(jet(phi, variety.coefficients) @ phi(cloud.w), model.q)
+    with np.errstate(all="ignore"):
+        heights = times(normal_basis(gradients, cloud.root, codim)[1], values)
+        variance = np.median(dot(heights, heights)) / scipy.special.chdtri(codim, 0.5)
+    return rate(variety, cloud, float(codim * len(cloud) * variance))
+
+
+# %% [markdown]
+# A threading fit is slow, since its branches have many nearly equal ways to share the points.
+# `estimate` costs one small eigenproblem, and tells us which degrees are worth fitting at all.
+
+# %%
+guesses = [estimate(ModelClass(2, degree, 1), cloud) for degree in range(1, 7)]
+print("scores of degrees 1 to 6:", [round(guess.score, 2) for guess in guesses])
+assert min(guesses, key=lambda guess: guess.score).degree == 2
+
+# %% [markdown]
+# ## Look for a pattern in the residuals
+#
+# The score is cautious: a conic has to halve a line's $\hat\sigma$. On a gentle arc it cannot,
+# although the residuals show the bend plainly.
+
+# %%
+rng = np.random.default_rng(0)
+angles = rng.uniform(-0.25, 0.25, 400)
+arc = np.column_stack([np.sin(angles), np.cos(angles)]) + 0.01 * rng.normal(size=(400, 2))
+line, conic = (estimate(ModelClass(2, degree, 1), Cloud.of(arc)) for degree in (1, 2))
+assert line.score < conic.score
+
+straight = ModelClass(2, 1, 1).geometric(Cloud.of(arc))
+fig, ax = plt.subplots(figsize=(5.6, 2.4))
+ax.plot(arc[:, 0], -straight.u[1] * straight.cloud.frame.scale, ".", ms=3)
+ax.axhline(0, color="k", lw=0.8)
+ax.set(xlabel="$x$", ylabel="height above the line")
+plt.show()
+
+# %% [markdown]
+# The middle is above the line and both ends are below it. To put a number on that, *hold the feet
+# still* and regress the residuals on the Jacobian of a higher degree. This is one Gauss-Newton
+# step, and it would lower the cost by $g^\top (J^\top J)^+ g$, where $g = J^\top r$. It can bend the
+# curve but cannot split it, so it cannot thread. For pure noise each of the $e$ new directions
+# gains about $\sigma^2$, and
+#
+# $$F = \frac{\text{gain} / e}{(\text{misfit}^2 - \text{gain}) / (cN - k - e)}$$
+#
+# follows the $F$ distribution. Statisticians call this a *score test*; to keep that word for our
+# score, we say *pattern test*. We look one and two degrees up, because a symmetric shape may skip
+# a degree.
+
+
+# %%
+# export to varietyfit.selection
+def first_step(variety: Variety, cloud: Cloud, u: Array, degree: int) -> tuple[float, int]:
+    """What one step among equations of this degree would gain, and in how many directions."""
+    phi, codim = monomials(cloud.q, degree), cloud.q - variety.dim
+    family = intersections(cloud.sample(2000), phi, [degree] * codim)
+    with np.errstate(all="ignore"):
+        params = family.params_of(coefficients_in(variety, cloud, phi))
+        state = evaluate(family, cloud, params, u[None], 1e-6)
+    if not np.isfinite(state.cost[0]):
+        return 0.0, 0
+    values, vectors = np.linalg.eigh(state.normal[0])
+    kept = values > 1e-13 * values[-1]
+    gains = (state.gradient[0] @ vectors[:, kept]) ** 2 / values[kept]
+    return float(gains.sum()), len(gains)
+
+
+def added_gains(variety: Variety, cloud: Cloud, u: Array, degrees: list[int]) -> Array:
+    """Two rows: the gain and the directions that each later degree adds to those of the first."""
+    steps = np.array([first_step(variety, cloud, u, degree) for degree in degrees])
+    return np.asarray(np.maximum(steps[1:] - steps[0], [0, 1]).T)
+
+
+# %% [markdown]
+# One trap remains. Noise carries more points to the outside of a bend than to the inside, by about
+# $\sigma^2 \kappa / 2$ on average where the curvature is $\kappa$, and near a node it carries them
+# to the wrong branch. So even the true model leaves a faint pattern, and enough points will detect
+# it. We measure that pattern on a *mirrored twin* of the data: the feet plus fresh noise, together
+# with the feet minus the same noise. In the twin the noise cancels to first order and the bias is
+# left. The data's gain has to exceed what chance and this bias can give together.
+
+
+# %%
+# export to varietyfit.selection
+def mirrored(solution: Solution) -> Cloud:
+    """Some of the feet with fresh noise added, and again with the same noise subtracted."""
+    cloud, rng = solution.cloud, np.random.default_rng(0)
+    pick = rng.choice(len(cloud), min(len(cloud), 10_000), replace=False)
+    noise = np.sqrt(solution.cost / solution.dof) * rng.normal(size=(cloud.q, len(pick)))
+    twice = cloud.take(np.tile(pick, 2))
+    moves = np.hstack([solution.u[:, pick] + noise, solution.u[:, pick] - noise])
+    return Cloud(cloud.frame, foot(twice.w, twice.root, moves), twice.root)
+
+
+def shows_pattern(solution: Solution, degrees: list[int]) -> bool:
+    """Do the residuals hold a pattern that a later degree can follow and the first cannot?"""
+    variety, cloud = solution.variety, solution.cloud
+    gain, extra = added_gains(variety, cloud, solution.u, degrees)
+    spare = np.maximum(solution.dof - extra, 1)
+    variance = np.maximum(solution.cost - gain, 1e-6 * solution.cost) / spare
+    chance = scipy.special.fdtri(extra, spare, 1 - LEVEL) * extra * variance
+    if (gain <= chance).all():
+        return False
+    twin = mirrored(solution)
+    bias = added_gains(variety, twin, offsets(variety, twin.w, twin.root), degrees)[0]
+    return bool((np.sqrt(gain) > np.sqrt(chance) + np.sqrt(bias * len(cloud) / len(twin))).any())
+
+
+# %%
+assert shows_pattern(straight, [1, 2, 3]) and not shows_pattern(straight, [2, 3, 4])
+
+many = Cloud.of(sample_curve(named_curve("parabola"), [-1, 1, 1, 2.2], 30_000, sigma=0.15))
+right = ModelClass(2, 2, 1).geometric(many)
+(gain,), (extra,) = added_gains(right.variety, many, right.u, [2, 4])
+assert gain / extra / (right.cost / right.dof) > scipy.special.fdtri(extra, right.dof, 1 - LEVEL)
+assert not shows_pattern(right, [2, 3, 4])
+
+# %% [markdown]
+# The arc's residuals ask for degree 2 and no more. On 30,000 points of a very noisy parabola the
+# plain $F$ test rejects the true degree, and with the twin's allowance it does not.
+#
+# The two tools need each other. The test is blind to a symmetric misfit, such as a line down the
+# middle of a thin ellipse, which the score sees at once.
+#
+# ## The search
+#
+# A `Table` keeps the candidates. We compare their scores on a sample, and run the pattern
+# test on *all* the points, so that a small departure which only they can show is not lost. A degree
+# is a candidate if there are half as many points again as it has monomials.
+
+
+# %%
+# export to varietyfit.selection
+MARGIN = 1.2  # a higher degree must better the score by this factor
+ROUNDING = 1e-5  # a σ below this share of the cloud's size is taken for rounding
+
+
+def size(q: int, degree: int) -> int:
+    """The number of monomials, (13)."""
+    return comb(q + degree, degree)
+
+
+def highest_degree(q: int) -> int:
+    """Where the search stops: 6 in the plane, 5 in space, 3 up to q = 5, 2 up to q = 30, then 1."""
+    quick = [degree for degree in range(3, 7) if size(q, degree) <= 56]
+    return max(quick, default=2 if size(q, 2) <= MAX_MONOMIALS else 1)
+
+
+def affordable(q: int, dim: int, degree: int) -> bool:
+    """Do the equations have few enough coefficients, all told, to be tried unasked?"""
+    return degree == 1 or (dim > 0 and (q - dim) * size(q, degree) <= MAX_MONOMIALS)
+
+
+def beats(one: Candidate, other: Candidate) -> bool:
+    """Is the first score better? A close call goes to the lower degree."""
+    return bool(one.score < other.score * MARGIN ** np.sign(other.degree - one.degree))
+
+
+class Table:
+    """The candidates so far, by dimension and degree. Each is computed once."""
+
+    def __init__(self, cloud: Cloud, top: int) -> None:
+        self.cloud, self.q, self.top = cloud, cloud.q, top
+        self.sample = cloud.sample(max(1000, 10 * size(cloud.q, top)))
+        self.count = np.unique(self.sample.w, axis=1).shape[1]
+        self.heavy = len(cloud) > 5000 or cloud.q > 3
+        self.rows: dict[tuple[int, int], Candidate] = {}
+
+    def enough(self, degree: int) -> bool:
+        """Are there enough distinct points to judge this degree under noise?"""
+        return degree == 1 or self.count > 1.5 * size(self.q, degree)
+
+    def exact(self, row: Candidate) -> bool:
+        """Is nothing left but rounding?"""
+        return row.sigma < ROUNDING * self.cloud.frame.scale
+
+    def fit(self, dim: int, degree: int, cloud: Cloud) -> Candidate:
+        """The candidate from a geometric fit to the sample or to the whole cloud."""
+        row = self.rows.get((dim, degree))
+        if row is None or row.solution is None or row.solution.cloud is not cloud:
+            solution = ModelClass(self.q, degree, dim).geometric(cloud)
+            row = replace(
+                rate(solution.variety, cloud, solution.cost), remark="", solution=solution
+            )
+            self.rows[dim, degree] = row
+        return row
+
+    def mark(self, row: Candidate, remark: str) -> None:
+        """Record why a candidate lost, or that it won."""
+        self.rows[row.dim, row.degree] = replace(self.rows[row.dim, row.degree], remark=remark)
+
+
+# %% [markdown]
+# Within one dimension we fit the most promising estimate, and then any other that might still win.
+# An estimate can be too high, so a lower degree gets the benefit of the doubt.
+
+
+# %%
+# export to varietyfit.selection
+def estimates(table: Table, dim: int) -> list[Candidate]:
+    """Estimate every degree that can be judged in this dimension; the best score comes first."""
+    found = []
+    for degree in range(1, table.top + 1):
+        if degree > 1 and table.count < size(table.q, degree) + 2:
+            break
+        if affordable(table.q, dim, degree):
+            try:
+                row = estimate(ModelClass(table.q, degree, dim), table.sample)
+            except FitError:  # the points leave this degree undetermined, and all above it
+                if degree == 1:
+                    raise
+                break
+            if table.enough(degree) or table.exact(row):
+                found.append(table.rows.setdefault((dim, degree), row))
+    return sorted(found, key=lambda row: row.score)
+
+
+def best_score(table: Table, guesses: list[Candidate]) -> Candidate:
+    """The winner by score, after geometric fits of those estimates that have a chance."""
+    best = None
+    for guess in progress(guesses, f"scoring dimension {guesses[0].dim}", table.heavy):
+        doubt = 2 if best is not None and guess.degree < best.degree else 1
+        if best is None or beats(replace(guess, score=guess.score / doubt), best):
+            row = table.fit(guess.dim, guess.degree, table.sample)
+            best = row if best is None or beats(row, best) else best
+    assert best is not None
+    return best
+
+
+# %% [markdown]
+# From the winner we climb while the residuals show a pattern. A higher degree is accepted if it
+# accounts for the winner's pattern. That is a first-order judgement, so the next two degrees may
+# also prove themselves by their own residuals.
+
+
+# %%
+# export to varietyfit.selection
+def leaves_pattern(table: Table, row: Candidate, degree: int) -> bool:
+    """Do a fit's residuals hold a pattern beyond this degree, as far as the next two can tell?"""
+    ahead = [d for d in (degree + 1, degree + 2) if affordable(table.q, row.dim, d)]
+    if row.solution is None or not ahead or row.solution.dof < 3 or table.exact(row):
+        return False
+    return shows_pattern(row.solution, [degree, *ahead])
+
+
+def climb(table: Table, start: Candidate) -> Candidate | None:
+    """The lowest degree from `start` on that leaves no pattern in all the points, if any does."""
+    dim, clouds = start.dim, dict.fromkeys([table.sample, table.cloud])
+    base = table.fit(dim, start.degree, table.cloud)
+    degrees = sorted(d for m, d in table.rows if m == dim and d >= start.degree)
+    for degree in progress(degrees, "testing residuals", table.heavy):
+        if not leaves_pattern(table, base, degree) or (
+            0 < degree - start.degree <= 2
+            and not any(leaves_pattern(table, table.fit(dim, degree, c), degree) for c in clouds)
+        ):
+            return table.fit(dim, degree, table.cloud)
+        table.mark(table.rows[dim, degree], "leaves a pattern")
+    return None
+
+
+# %% [markdown]
+# ## The dimension
+#
+# A curve in space lies on many surfaces, and each fits its points well. What makes it a curve is
+# that a *second* equation fits them equally well, for the noise is the same in every direction. So
+# we start with one equation and add others one at a time. With $c$ equations a point's squared
+# distance is about $c\hat\sigma_c^2$, so the scatter across the newest equation is
+#
+# $$\tau^2 = c\,\hat\sigma_c^2 - (c - 1)\,\hat\sigma_{c-1}^2 .$$
+#
+# It is noise if $\tau \le 2.5\,\hat\sigma_{c-1}$. The factor is a convention: a ribbon that is
+# hardly wider than it is thick counts as a curve. Near that threshold we record a rival.
+
+
+# %%
+# export to varietyfit.selection
+def excess(table: Table, lower: Candidate, upper: Candidate) -> float:
+    """τ / σ: the scatter across the equation that `lower` adds, in units of the noise."""
+    codim = table.q - lower.dim
+    tau = np.sqrt(max(codim * lower.sigma**2 - (codim - 1) * upper.sigma**2, 0))
+    return 0.0 if table.exact(lower) else float(tau / (upper.sigma + 1e-14 * lower.sigma))
+
+
+def lowest_dimension(table: Table, row: Candidate) -> tuple[Candidate, Candidate | None]:
+    """Add equations while they fit as well as the first: the result, and a close rival if any."""
+    rival = None
+    for dim in progress(range(row.dim - 1, 0, -1), "adding equations", table.heavy):
+        guesses = estimates(table, dim)
+        lower = guesses[0]
+        if table.exact(lower) or (lower.sigma < 2.5 * row.sigma and lower.score < 3 * row.score):
+            lower = best_score(table, guesses)
+        if (ratio := excess(table, lower, row)) > 2.5 or lower.solution is None:
+            thin = lower.score < 0.1 * table.cloud.frame.scale
+            return row, lower if thin or (ratio < 3.5 and lower.solution is not None) else rival
+        row, rival = lower, row if ratio > 2 else rival
+    return row, rival
+
+
+# %% [markdown]
+# ## Exact points
+#
+# For exact points the answer is the paper's: the least $(m, d)$, dimension first. But *any* five
+# points lie on a conic. An equation is evidence only if there are more points than the rank of
+# $\Phi$, so that some point obeys it without having been asked to. Points that were rounded to six
+# digits need no special care: they are noisy points with a very small $\sigma$.
+
+
+# %%
+# export to varietyfit.selection
+def smallest_exact(table: Table, dim: int | None) -> tuple[int, int] | None:
+    """The least (dimension, degree) that holds the points exactly, other than by interpolation."""
+    sample, found = table.sample, []
+    for degree in range(1, table.top + 1):
+        phi = monomials(table.q, degree)
+        ratios, vectors = taubin(sample, phi)
+        null = ratios < 1e3 * sample.frame.roundoff
+        if np.count_nonzero(~null) >= table.count:
+            break
+        if null.any() and (m := dimension_along(phi, vectors[:, null], sample.w)) > 0:
+            found.append((m, degree))
+    if dim is None:
+        return min(found, default=None)
+    return min(((dim, degree) for m, degree in found if m <= dim), default=None)
+
+
+# %% [markdown]
+# ## Saying how sure we are
+#
+# A search always has a winner, even among random points. So the result carries a verdict. Its
+# yardstick is the *spread*, the $\sigma$ that we would need with no model at all.
+#
+# | verdict | when |
+# |---|---|
+# | exact | nothing is left but rounding |
+# | no structure | $d\hat\sigma$ is above 0.7 of the spread: the band covers most of the cloud |
+# | approximate | every degree leaves a pattern; the best score is returned |
+# | ambiguous | too few points, a band above 0.55 of the spread, or a rival dimension |
+# | clear | none of these |
+
+
+# %%
+# export to varietyfit.selection
+def looseness(table: Table, row: Candidate) -> float:
+    """Degree times σ, as a share of the cloud's spread in the metric of its noise."""
+    spreads = taubin(table.sample, monomials(table.q, 1))[0][:-1]  # the last is the constant's
+    spread = table.cloud.frame.scale * np.sqrt(np.sum(spreads**2) / table.q)
+    return float(row.degree * row.sigma / spread) if spread else 0.0
+
+
+def name_of(row: Candidate, q: int) -> str:
+    """A candidate in words."""
+    return f"a {kind_of(row.dim, q)} of degree {row.degree}"
+
+
+def judge(table: Table, row: Candidate, rival: Candidate | None, passed: bool) -> tuple[str, str]:
+    """The verdict on a chosen candidate, and the reason for it."""
+    name, loose = name_of(row, table.q), looseness(table, row)
+    spare = table.count * (table.q - row.dim) - row.parameters
+    if table.exact(row) and spare > 0:
+        near = f", and near {name_of(rival, table.q)}" if rival else ""
+        return "exact", f"The points lie on {name} to within rounding{near}"
+    few = table.count < 2 * row.parameters / (table.q - row.dim) + 4
+    if few or (loose > 0.15 and not table.enough(table.top)):
+        return "ambiguous", f"{table.count} points are too few to decide, so {name} is only a guess"
+    if loose > 0.7:
+        return (
+            "no structure",
+            "The points show no structure: no model is much thinner than they are",
+        )
+    if not passed:
+        return "approximate", f"Every degree leaves a pattern, so {name} is only an approximation"
+    if loose > 0.55:
+        return "ambiguous", f"The scatter is so wide that {name} is only a guess"
+    if rival is not None:
+        return "ambiguous", f"The points suggest {name}, but {name_of(rival, table.q)} comes close"
+    return "clear", f"The points follow {name}, with no pattern found in the residuals"
+
+
+# %% [markdown]
+# The result shows itself as a table and as a plot.
+
+# %%
+# export to varietyfit.selection
+HEADINGS = ["dim", "degree", "parameters", "sigma", "score", "remark"]
+
+
+def cells(row: Candidate, floor: float) -> list[str]:
+    """A candidate as a row of text. Numbers below `floor` are round-off, and are shown as 0."""
+    numbers = [f"{value:.2g}" if value > floor else "0" for value in (row.sigma, row.score)]
+    return [str(row.dim), str(row.degree), str(row.parameters), *numbers, row.remark]
+
+
+def plot_scores(rows: tuple[Candidate, ...], floor: float, ax: "Axes") -> None:
+    """Score against degree, a line for each dimension; estimates are hollow."""
+    for k, dim in enumerate(sorted({row.dim for row in rows}, reverse=True)):
+        own, color = [row for row in rows if row.dim == dim], COLORS[k % len(COLORS)]
+        degrees, scores = [row.degree for row in own], [max(row.score, floor) for row in own]
+        dashes = ["-", "--", "-.", ":"][k % 4]
+        ax.plot(degrees, scores, color=color, linestyle=dashes, label=f"dimension {dim}")
+        faces = [color if row.solution else "white" for row in own]
+        ax.scatter(degrees, scores, c=faces, edgecolors=color, zorder=3)
+    chosen = next(row for row in rows if row.remark == "chosen")
+    ax.plot(chosen.degree, max(chosen.score, floor), "ko", ms=13, mfc="none", label="chosen")
+    ax.plot([], [], "o", color="0.4", mfc="white", label="estimated")
+    ax.set(xlabel="degree", ylabel="score", yscale="log")
+    ax.set_xticks(sorted({row.degree for row in rows}))
+    ax.margins(0.08)
+    ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, borderaxespad=0)
+
+
+# %%
+# export to varietyfit.selection
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection:
+    """The chosen complexity, the evidence for it, and how far to trust it.
+
+    Attributes
+    ----------
+    model : ModelClass
+    solution : Solution
+        The model's geometric fit to all the points.
+    candidates : tuple of Candidate
+        Every complexity that was scored. The remark "estimated" means by Taubin's fit alone.
+    verdict : str
+        "exact", "clear", "approximate", "ambiguous" or "no structure".
+    note : str
+        The verdict in one sentence, with the highest degree tried.
+    """
+
+    model: ModelClass
+    solution: Solution
+    candidates: tuple[Candidate, ...]
+    verdict: str
+    note: str
+
+    @property
+    def _floor(self) -> float:
+        frame = self.solution.cloud.frame
+        return 1e5 * frame.roundoff * frame.scale
+
+    def __repr__(self) -> str:
+        rows = [HEADINGS, *(cells(row, self._floor) for row in self.candidates)]
+        lines = ["{:>3} {:>7} {:>11} {:>9} {:>9}  {}".format(*row).rstrip() for row in rows]
+        return "\n".join([f"{self.verdict}: {self.note}", *lines])
+
+    def _repr_markdown_(self) -> str:
+        rule = ["--:"] * 5 + [":--"]
+        rows = [HEADINGS, rule, *(cells(row, self._floor) for row in self.candidates)]
+        lines = [f"| {' | '.join(row)} |" for row in rows]
+        return "\n".join([f"**{self.verdict.capitalize()}.** {self.note}", "", *lines])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the candidates' scores against their degree, and return the axes."""
+        axes: Axes = axes_for(2, ax)
+        plot_scores(self.candidates, self._floor, axes)
+        axes.set_title(self.verdict)
+        return axes
+
+
+# %% [markdown]
+# ## All together
+
+
+# %%
+# export to varietyfit.selection
+def select(cloud: Cloud, dim: int | None = None, degree: int | None = None) -> Selection:
+    """Choose the dimension and the degree, or whichever of them is not given.
+
+    Degrees go up to 6 in the plane, 5 in space, 3 for up to five coordinates and 2 for up to 30,
+    as far as the number of points allows and the equations have at most 500 coefficients in all.
+    The noise is taken to be independent, and round unless `cloud.root` gives its shape.
+
+    Examples
+    --------
+    >>> selection = select(Cloud.of([[x, x**3] for x in range(-6, 7)]))
+    >>> selection.model.dim, selection.model.degree, selection.verdict
+    (1, 3, 'exact')
+    """
+    q, first = cloud.q, as_dim(dim, cloud.q)
+    require_points(cloud.w.T, first + 2, f"choosing a model in {q} coordinates")
+    table = Table(
+        cloud, highest_degree(q) if degree is None else ModelClass.of(q, degree, dim).degree
+    )
+    if exact := smallest_exact(table, dim):
+        row = table.fit(*exact, table.sample)
+        estimates(table, row.dim)
+    else:
+        row = best_score(table, estimates(table, first))
+    rival, passed, structured = None, True, looseness(table, row) <= 0.7
+    if dim is None and structured:
+        row, rival = lowest_dimension(table, row)
+    if structured:
+        top = climb(table, row)
+        row, passed = top or row, top is not None
+    favoured, row = row.degree, table.fit(row.dim, degree or row.degree, cloud)
+    verdict, note = judge(table, row, rival, passed)
+    if favoured != row.degree and verdict == "clear":
+        verdict, note = "ambiguous", f"The points need no more than degree {favoured}"
+    table.mark(row, "chosen")
+    tried = max(d for m, d in table.rows if m == row.dim)
+    rows = tuple(sorted(table.rows.values(), key=lambda row: (-row.dim, row.degree)))
+    assert row.solution is not None
+    model = ModelClass(q, row.degree, row.dim)
+    return Selection(model, row.solution, rows, verdict, f"{note} (highest degree tried: {tried}).")
+
+
+# %%
+selection = select(Cloud.of(arc))
+assert (selection.model.degree, selection.verdict) == (2, "clear")
+print(select(cloud))
+
+# %% [markdown]
+# That is the opening parabola: $\hat\sigma$ keeps falling with the degree, but the score turns
+# upwards after 2. The gentle arc gets degree 2 as well, from the pattern test. Now a curve in
+# space, where both numbers are unknown.
+
+# %%
+t = rng.uniform(0, 2 * np.pi, 300)
+viviani = np.column_stack([np.cos(t) ** 2, np.cos(t) * np.sin(t), np.sin(t)])
+viviani += 0.01 * rng.normal(size=viviani.shape)
+selection = select(Cloud.of(viviani))
+assert (selection.model.dim, selection.model.degree, selection.verdict) == (1, 2, "clear")
+
+fig = plt.figure(figsize=(9, 3.4))
+plot_model(selection.solution.variety, viviani, fig.add_subplot(121, projection="3d"))
+selection.plot(fig.add_subplot(122))
+plt.show()
+
+# %% [markdown]
+# Both lines drop at degree 2 to about the same score. One quadric holds the points, and so do two,
+# so the model is a curve.
+#
+# ## An experiment that could fail
+#
+# We draw fresh points from the paper's seven curves, with the paper's noise, and count the right
+# answers of `select`. `tests/benchmarks/selection_rates.py` runs the long version, with other plane
+# curves, partial arcs, uneven sampling, and curves and surfaces in space.
+
+# %%
+settings = {
+    "parabola": ([-1, 1, 1, 2.2], 0.1),
+    "hyperbola": ([-2, 2, -2, 2], 0.3),
+    "cissoid": ([-1, 0, -10, 10], 0.02),
+    "folium": ([-2, 2, -2, 2], 0.1),
+    "eight": ([-1, 1, -1, 1], 0.01),
+    "limacon": ([-0.2, 0.8, -1, 1], 0.002),
+    "rose": ([-1, 1, -1, 1], 0.002),
+}
+for name, (box, sigma) in settings.items():
+    curve = named_curve(name)
+    trials = sample_curve(curve, box, 4 * 200, sigma=sigma, rng=2).reshape(4, 200, 2)
+    degrees = [select(Cloud.of(trial)).model.degree for trial in trials]
+    print(f"{name:10} true degree {curve.degree}, chosen {degrees}")
+    assert degrees == [curve.degree] * 4
+
+# %% [markdown]
+# ## When the points cannot tell
+#
+# The paper gives the rose 30 points, and a sextic has 27 parameters. Beside such a sample we put
+# random points, and a sine wave, which is no variety at all.
+
+# %%
+x = rng.uniform(0, 9, 500)
+hard = {
+    "ambiguous": sample_curve(named_curve("rose"), [-1, 1, -1, 1], 30, sigma=0.002),
+    "no structure": rng.uniform(size=(500, 2)),
+    "clear": np.column_stack([x, 2 * np.sin(x)]) + 0.05 * rng.normal(size=(500, 2)),
+}
+fig, axes = plt.subplots(1, 3, figsize=(8.5, 2.7), width_ratios=[1, 1, 1.7])
+for ax, (verdict, sample) in zip(axes, hard.items()):
+    selection = select(Cloud.of(sample))
+    ax.plot(*sample.T, ".", color="0.45", ms=4)
+    draw(selection.solution.variety, box_around(sample), ax)
+    ax.set_title(f"{selection.verdict}: degree {selection.model.degree}")
+    print(selection.note)
+    assert selection.verdict == verdict
+plt.show()
+
+# %% [markdown]
+# The first two results warn us not to believe their curves. The third shows the limit of any such
+# method: "clear" means that the model describes these points to within their noise, not that it
+# made them. With less noise the sine would ask for a higher degree, and in the end get the verdict
+# "approximate". Errors that are correlated along a curve, as on an outline traced from pixels, are
+# a pattern too, and raise the degree in the same way.
+#
+# ## Summary
+#
+# - A spare branch absorbs a fixed share of the noise, so charging for parameters is not enough.
+#   The score $d\hat\sigma$ charges for branches.
+# - The pattern test, at fixed feet and on all the points, finds departures too small for the
+#   score. A mirrored twin keeps the fit's own bias from fooling it.
+# - The dimension falls as long as one more equation fits about as well as the others.
+# - Read the verdict before the model.
+#
+# ## Exercises
+#
+# **1.** *(pencil)* Points scatter about a line with standard normal errors. Show that the best two
+# parallel lines $\pm a$ have $a = \sqrt{2/\pi}$ and leave the variance $1 - 2/\pi$.
+#
+# <details><summary>Solution</summary>
+#
+# A point with error $e$ is at the distance $\bigl||e| - a\bigr|$ from the nearer line. The mean
+# square is $1 - 2a\,\mathbb{E}|e| + a^2$, which is least at $a = \mathbb{E}|e| = \sqrt{2/\pi}$,
+# where it equals $1 - 2/\pi$.
+#
+# </details>
+#
+# **2.** *(pencil)* Repeat this for errors that are uniform on $[-1, 1]$, with $d$ lines. Why does
+# `beats` need a `MARGIN`?
+#
+# <details><summary>Solution</summary>
+#
+# The best $d$ lines cut the strip into $d$ equal parts, so $\sigma$ falls by exactly the factor $d$
+# and all degrees have the same score. Without a margin, chance would pick the winner.
+#
+# </details>
+#
+# **3.** *(computer)* Take five exact points of an ellipse, and then six. Predict both verdicts
+# before you run `select`.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+t = np.arange(6.0)
+six = np.column_stack([2 * np.cos(t), np.sin(t)])
+assert select(Cloud.of(six[:5])).verdict == "ambiguous"  # any five points lie on a conic
+selection = select(Cloud.of(six))
+assert (selection.model.degree, selection.verdict) == (2, "exact")
+
+# %% [markdown]
+# **4.** *(computer)* Draw 500 points from a flat strip in space, of length 2 and with noise 0.01.
+# How does the chosen dimension change as its width grows from 0.01 to 0.5?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+unit, noise = rng.uniform(size=(500, 3)), 0.01 * rng.normal(size=(500, 3))
+for width, dim, verdict in [(0.01, 1, "clear"), (0.1, 2, "ambiguous"), (0.5, 2, "clear")]:
+    selection = select(Cloud.of(unit * [2, width, 0] + noise))
+    print(width, selection.note)
+    assert (selection.model.dim, selection.verdict) == (dim, verdict)
