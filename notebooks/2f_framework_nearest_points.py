@@ -457,6 +457,26 @@ def search(
 
 
 # %% [markdown]
+# Our tolerances assume that the axes have comparable units. With per-point noise they need not:
+# metres on one axis and nanoseconds on the other are fine, since the offset $u$ has no unit. For
+# the same reason we may stretch the axes without changing $u$, and we do so when both the points
+# and their noise are thin in one of them.
+
+
+# %%
+# export to varietyfit.nearest
+def balanced(phi: Monomials, theta: Array, w: Array, root: Array) -> tuple[Array, Array, Array]:
+    """The same problem, with any axis stretched in which points and noise are both very thin."""
+    sizes = np.array([np.abs(w).max(axis=1), np.abs(root).max(axis=(1, 2))])
+    units = (sizes / (sizes.max(axis=1, keepdims=True) + TINY)).max(axis=0)[:, None]
+    if not (thin := (units < 1e-2) & (units**phi.degree > 1e-200)).any():
+        return theta, w, root
+    units = np.where(thin, units, 1.0)
+    theta = theta * phi(units)
+    return theta / (np.abs(theta).max(axis=0) + TINY), w / units, root / units[..., None]
+
+
+# %% [markdown]
 # The whole method is a sieve: Newton and the cheap proof for all points, the disc for those that
 # are left, and the search for the remainder, in batches that fit in memory. A point that satisfies
 # the equations already is its own foot. And if no point at all was proved, the variety may be
@@ -469,6 +489,8 @@ def nearest(
     phi: Monomials, theta: Array, codim: int, w: Array, root: Array | None, u: Array
 ) -> Array:
     """Offsets (q, N) to the nearest points, from the guesses u; NaN where there is none."""
+    if root is not None:
+        theta, w, root = balanced(phi, theta, w, root)
     table, result, count = jet(phi, theta), np.empty(w.shape), w.shape[1]
     proved, moving = np.empty(count, dtype=bool), np.empty(count, dtype=bool)
     with np.errstate(all="ignore"):

@@ -276,6 +276,17 @@ def test_noise_in_one_coordinate_only(name):
         assert found == pytest.approx(np.abs(roots[roots.imag == 0] - a).min(), abs=1e-8)
 
 
+@pytest.mark.parametrize("unit", [1e-3, 1e-6, 1e-9, 1e-12])
+@pytest.mark.parametrize("name", ["ellipse", "folium", "cissoid", "limacon"])
+def test_units_of_an_axis_do_not_matter_with_noise(name, unit):
+    curve, units = plain(V(CURVES[name][0])), np.array([[1], [unit]])
+    w, root = normal(2, 40), normal(2, 2, 40, seed=3)
+    theta = curve.coefficients / curve.phi(units)
+    thin = Variety(curve.phi, theta / np.linalg.norm(theta), curve.frame, 1)
+    found = offsets(thin, w * units, root * units[..., None])
+    assert np.allclose(found, offsets(curve, w, root), rtol=1e-5, atol=1e-6)
+
+
 def test_noise_that_cannot_reach_the_variety_is_an_error():
     with pytest.raises(FitError, match="noise"):
         offsets(plain(V(CIRCLE)), np.array([[0.0], [2]]), np.array([[[1.0], [0]], [[0], [0]]]))

@@ -237,10 +237,23 @@ def search(
     return u
 
 
+def balanced(phi: Monomials, theta: Array, w: Array, root: Array) -> tuple[Array, Array, Array]:
+    """The same problem, with any axis stretched in which points and noise are both very thin."""
+    sizes = np.array([np.abs(w).max(axis=1), np.abs(root).max(axis=(1, 2))])
+    units = (sizes / (sizes.max(axis=1, keepdims=True) + TINY)).max(axis=0)[:, None]
+    if not (thin := (units < 1e-2) & (units**phi.degree > 1e-200)).any():
+        return theta, w, root
+    units = np.where(thin, units, 1.0)
+    theta = theta * phi(units)
+    return theta / (np.abs(theta).max(axis=0) + TINY), w / units, root / units[..., None]
+
+
 def nearest(
     phi: Monomials, theta: Array, codim: int, w: Array, root: Array | None, u: Array
 ) -> Array:
     """Offsets (q, N) to the nearest points, from the guesses u; NaN where there is none."""
+    if root is not None:
+        theta, w, root = balanced(phi, theta, w, root)
     table, result, count = jet(phi, theta), np.empty(w.shape), w.shape[1]
     proved, moving = np.empty(count, dtype=bool), np.empty(count, dtype=bool)
     with np.errstate(all="ignore"):
