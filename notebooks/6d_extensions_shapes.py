@@ -11,7 +11,7 @@ import numpy as np
 
 from varietyfit.algebraic import Cloud
 from varietyfit.geometric import ModelClass
-from varietyfit.plotting import draw, plot_model, use_book_style
+from varietyfit.plotting import draw, use_book_style
 
 use_book_style()
 
@@ -38,13 +38,13 @@ plt.show()
 # else. If we know that the part is round, we should say so: three parameters can be estimated
 # where five cannot. The paper fits general varieties only, and this chapter is ours.
 #
-# **Goals.** Read the centre, axes and kind of a quadric from its coefficients. Fit lines, planes,
-# circles, spheres, ellipses, ellipsoids and cylinders with the one solver. Attach standard errors,
-# and check them. Recognise data that do not determine the shape.
+# **Goals.** Fit lines, planes, circles and spheres with the one solver, through given points if
+# need be. Attach standard errors. Recognise data that do not determine the shape. Ellipses follow
+# in [6d2](6d2_extensions_ellipses.ipynb) and cylinders in [6d3](6d3_extensions_cylinders.ipynb).
 #
 # **Prerequisites.** Taubin's fit ([4a](4a_algorithms_algebraic.ipynb)), families and the solver
-# ([4b](4b_algorithms_geometric.ipynb)), and the covariance of a fit
-# ([5b](5b_properties_sensitivity.ipynb)).
+# ([4b](4b_algorithms_geometric.ipynb)), the covariance of a fit
+# ([5b](5b_properties_sensitivity.ipynb)), and fixed points ([6c](6c_extensions_constraints.ipynb)).
 #
 # ## What we want to end with
 #
@@ -54,24 +54,25 @@ plt.show()
 
 # %%
 # export to varietyfit.shapes
-"""Lines, planes, circles, spheres, ellipses, ellipsoids and cylinders, with named parameters."""
+"""Shapes with named parameters and standard errors; lines, planes, circles and spheres."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy
 
 from varietyfit.algebraic import Cloud, direct_fit, plain, taubin, up_to
+from varietyfit.constraints import Pinned, narrow
 from varietyfit.geometric import ModelClass, coefficients_in, fit_hypersurface
 from varietyfit.lowrank import null_space
 from varietyfit.nearest import project
-from varietyfit.points import EPS, Array, FitError, Frame, Mask, require_points
+from varietyfit.points import Array, FitError, Frame, require_points
 from varietyfit.polynomials import Monomials, jet, monomials, unpack
 from varietyfit.projection import foot, normal_basis
-from varietyfit.solver import Family, Solution, Span, solve
+from varietyfit.solver import Solution, Span, solve
 from varietyfit.uncertainty import parameter_covariance
 from varietyfit.variety import Variety, kind_of
 
@@ -152,18 +153,14 @@ def signed(vectors: Array) -> Array:
 
 
 # %% [markdown]
-# ## Reading a quadric
+# ## A quadric as a matrix
 #
 # A polynomial of degree 2 is a symmetric matrix in disguise:
 #
 # $$R(w) = w^\top A w + 2 b^\top w + c = \begin{bmatrix} w \\ 1 \end{bmatrix}^\top
 # \begin{bmatrix} A & b \\ b^\top & c \end{bmatrix} \begin{bmatrix} w \\ 1 \end{bmatrix}.$$
 #
-# If $A = V \Lambda V^\top$ is invertible, completing the square about the centre $m = -A^{-1}b$
-# turns $R = 0$ into $\sum_i \lambda_i z_i^2 = k$, with $z = V^\top(w - m)$ and
-# $k = -c - b^\top m$. The semi-axes are $\sqrt{k/\lambda_i}$ where those are real, and the signs
-# of the $\lambda_i / k$ tell the kind. Along a zero eigenvalue the equation is either constant
-# (a cylinder) or linear (a paraboloid).
+# Centres, radii and axes are read from $A$, $b$ and $c$, so we need to go back and forth.
 
 
 # %%
@@ -192,78 +189,12 @@ def as_theta(a: Array, b: Array, c: Array) -> Array:
     return theta + 2 * b @ table[:, -1, :-1].T + c[..., None] * table[:, -1, -1]
 
 
-def principal(theta: Array, q: int, tolerance: float = 0) -> tuple[Array, Array, Array, float]:
-    """The eigenvalues λ, the axes as rows, the centre m and the level k of a quadric.
-
-    The smallest |λ| comes first. Those below `tolerance` times the largest count as zero.
-    """
-    a, b, c = as_matrix(theta, q)
-    values, vectors = np.linalg.eigh(a)
-    order = np.argsort(np.abs(values))
-    values, axes = values[order], vectors.T[order]
-    values[np.abs(values) <= tolerance * abs(values[-1]) + EPS * np.abs(b).max()] = 0
-    center = -(axes @ b / np.where(values, values, np.inf)) @ axes
-    return values, axes, center, -c - float(b @ center)
-
-
 # %%
-# export to varietyfit.shapes
-KINDS = {  # the signs of the λ, and the right-hand side: 1, 0, or a further variable z
-    "++=1": ("ellipse", "elliptic cylinder"),
-    "+-=1": ("hyperbola", "hyperbolic cylinder"),
-    "+=z": ("parabola", "parabolic cylinder"),
-    "+-=0": ("pair of crossing lines", "pair of crossing planes"),
-    "+=1": ("pair of parallel lines", "pair of parallel planes"),
-    "+=0": ("double line", "double plane"),
-    "++=0": ("single point", "single line"),
-    "=z": ("line", "plane"),
-    "+++=1": ("ellipsoid",),
-    "++-=1": ("hyperboloid of one sheet",),
-    "+--=1": ("hyperboloid of two sheets",),
-    "++-=0": ("cone",),
-    "++=z": ("elliptic paraboloid",),
-    "+-=z": ("hyperbolic paraboloid",),
-    "+++=0": ("single point",),
-}
-
-
-def conic_kind(variety: Variety) -> str:
-    """The kind of a conic or of a quadric surface, as far as rounding can tell.
-
-    A circle counts as an ellipse, and a sphere as an ellipsoid.
-
-    Examples
-    --------
-    >>> from sympy.abc import x, y, z
-    >>> conic_kind(Variety.from_equations(x * y - 12))
-    'hyperbola'
-    >>> conic_kind(Variety.from_equations(x**2 + y**2 - z**2))
-    'cone'
-    """
-    q, tolerance = variety.q, max(1e-11, 100 * variety.frame.roundoff)
-    if q not in (2, 3) or variety.degree > 2 or variety.coefficients.shape[1] > 1:
-        raise FitError("Only one equation of degree 2, in 2 or 3 variables, has a kind.")
-    theta = coefficients_in(variety, Cloud(variety.frame, np.zeros((q, 0))), monomials(q, 2))[:, 0]
-    if np.abs(as_matrix(theta, q)[0]).max() < tolerance:
-        return KINDS["=z"][q - 2]
-    values, axes, _, level = principal(theta, q, tolerance)
-    side = "0" if abs(level) < tolerance * abs(values[-1]) else "1"
-    if np.abs(axes[values == 0] @ as_matrix(theta, q)[1]).sum() > tolerance:
-        side = "z"
-    signs = np.sign(values) * np.sign(level if side == "1" else np.sign(values).sum() + 0.5)
-    key = "+" * int((signs > 0).sum()) + "-" * int((signs < 0).sum()) + "=" + side
-    return KINDS[key][: q - 1][-1] if key in KINDS else "quadric with no real points"
-
-
-# %%
-conics = [ModelClass(2, 2, 1).geometric(Cloud.of(arc(80, 20, 0.04, seed))) for seed in range(8)]
-kinds = [conic_kind(solution.variety) for solution in conics]
-assert set(kinds) == {"ellipse", "hyperbola"}
-print(*kinds)
+a, b, c = as_matrix(np.array([1.0, 2, 4, 3, 6, 5]), 2)  # x² + 2xy + 4x + 3y² + 6y + 5
+assert a.tolist() == [[1, 1], [1, 3]] and b.tolist() == [2, 3] and c == 5
+assert as_theta(a, b, np.array(c)).tolist() == [1, 2, 4, 3, 6, 5]
 
 # %% [markdown]
-# So the conics of the first picture are not even all of one kind.
-#
 # ## When the data do not determine the shape
 #
 # Least squares always returns something. Give it a noisy straight line and ask for a circle, and
@@ -419,31 +350,69 @@ def wandering(
 # %% [markdown]
 # ## A class of shapes
 #
-# A class of shapes is a `ModelClass` of [4c](4c_algorithms_starts.ipynb) that can also `measure`
-# an equation. The first cell holds the three checks, the second the fits.
+# A class of shapes is a `ModelClass` of [4c2](4c2_algorithms_any_dimension.ipynb) that can also
+# `measure` an equation. We build it in three layers: which equations it allows, the checks on the
+# data, and the fits. Points that the shape must contain narrow the equations, and join the data
+# when we ask whether those are flat.
 
 
 # %%
 # export to varietyfit.shapes
 @dataclass(frozen=True, eq=False)
-class Checked(ModelClass):
-    """A model class with a name, which can say why some points determine none of its members."""
+class Named(ModelClass):
+    """A model class with a name. The `fewest` points that fix a member include those `through`."""
 
     noun: str
     fewest: int
-    margin: ClassVar[float] = 1.3  # noise is never quite round, so a rival must lose by this much
-    giant: ClassVar[float] = 3.0  # in the frame: a radius this large must earn its place
+    through: Array | None = None
 
     @property
     def name(self) -> str:
-        return an(self.noun)
+        return an(self.noun) + " through the given points" * (self.through is not None)
 
     @property
     def needed(self) -> int:
-        return self.fewest
+        return self.fewest - (0 if self.through is None else len(self.through))
+
+    def pinned(self, through: Array) -> Self:
+        """The members that contain the points (k, q)."""
+        if self.codim > 1:
+            raise FitError(
+                f"through is not defined for {self.name} in {self.q} dimensions, which has several "
+                f"equations. Leave it out, or use degree={self.degree}, dim={self.dim} for shape."
+            )
+        if len(through := np.unique(through, axis=0)) >= self.fewest:
+            raise FitError(
+                f"{len(through)} points in through leave nothing of {self.name} to fit: "
+                f"give at most {self.fewest - 1}."
+            )
+        return replace(self, through=through)
+
+    def narrowed(self, basis: Array, cloud: Cloud) -> Array:
+        """The equations in a span that vanish at the points `through`."""
+        return basis if self.through is None else narrow(self.phi, basis, cloud.frame, self.through)
+
+    def basis(self, cloud: Cloud) -> Array | None:
+        return None if self.through is None else self.narrowed(np.eye(self.phi.n), cloud)
+
+    def with_pins(self, cloud: Cloud) -> Cloud:
+        """All that is known to lie on the shape: the data, and the points `through`."""
+        if self.through is None:
+            return cloud
+        return Pinned(self.q, self.degree, self.dim, through=self.through).joined(cloud)
+
+
+# %%
+# export to varietyfit.shapes
+class Checked(Named):
+    """A named class that can say why some points determine none of its members."""
+
+    margin: ClassVar[float] = 1.3  # noise is never quite round, so a rival must lose by this much
+    giant: ClassVar[float] = 3.0  # in the frame: a radius this large must earn its place
 
     def too_flat(self, cloud: Cloud) -> FitError:
         """The error for points that only noise keeps off a line or a plane."""
+        cloud = self.with_pins(cloud)
         thickness, dof = flats(cloud, self.phi)[0], len(cloud) - self.q
         dim = self.q - int(within_noise(thickness, thickness[0], dof, 2.5).sum())
         kind = flat_name(max(min(dim, self.dim + self.degree - 2), 1), self.q)
@@ -473,7 +442,7 @@ class Checked(ModelClass):
         tie = rival < (1 + 1e-9) * best + 100 * cloud.frame.roundoff
         if not tie and not (self.margin and within_noise(rival, best, dof, self.margin)):
             return
-        if within_noise(flats(cloud, self.phi)[0][0], rival, dof, 3):
+        if within_noise(flats(self.with_pins(cloud), self.phi)[0][0], rival, dof, 3):
             raise self.too_flat(cloud)
         raise FitError(
             f"Very different {self.noun}s fit these points equally well, so none is best. "
@@ -483,7 +452,7 @@ class Checked(ModelClass):
     def exact(self, cloud: Cloud) -> None:
         """Raise unless the points determine a member. Exact data need no special treatment."""
         require_points(cloud.w.T, self.needed, self.name)
-        self.require_spread(cloud)
+        self.require_spread(self.with_pins(cloud))
         self.require_winner(cloud)
 
 
@@ -522,6 +491,8 @@ class ShapeClass(Checked, ABC):
 
     def geometric(self, cloud: Cloud, start: Variety | None = None) -> Solution:
         """The shape with the least sum of squared distances, if the points determine one."""
+        if start is not None:
+            self.check_start(start)
         self.exact(cloud)
         solution = self.search(cloud, start)
         size, dof = self.size(solution.variety.coefficients, cloud), solution.dof
@@ -538,6 +509,8 @@ class ShapeClass(Checked, ABC):
 
     def direct(self, cloud: Cloud, method: str) -> tuple[Variety, float | None]:
         """A direct fit and its own σ, if it has one. The geometric fit vouches for a giant."""
+        if self.through is not None:
+            raise FitError(f'through with a shape needs method="geometric", not "{method}".')
         if method not in self.methods:
             choices = " or ".join(f'"{choice}"' for choice in ("geometric", *self.methods))
             raise FitError(
@@ -627,7 +600,7 @@ class Spheres(ShapeClass):
     """Circles in the plane, and spheres."""
 
     def basis(self, cloud: Cloud) -> Array:
-        return round_basis(self.phi)
+        return self.narrowed(round_basis(self.phi), cloud)
 
     def measure(self, theta: Array) -> Shape:
         return (Circle if self.q == 2 else Sphere)(*center_and_radius(theta[:, 0], self.q))
@@ -712,372 +685,30 @@ class SpaceCircles(Spheres):
 
 
 # %% [markdown]
-# ## Ellipses and ellipsoids
+# ## Through given points
 #
-# Being an ellipse is an inequality, $\det A > 0$. So a best ellipse is a local minimum among *all*
-# conics, or else there is none: the ellipses grow towards a parabola for ever. We fit the general
-# quadric and look at its kind. If that is wrong, a start may merely have strayed, so we try again
-# from starts that are certain to be ellipses.
-#
-# Fitzgibbon, Pilu and Fisher (1999) found such a start: minimise the algebraic distance subject to
-# $\det A = 1$, which is a quadratic form in $\theta$ and so leads to an eigenproblem. In any
-# dimension $(\operatorname{tr} A)^2 - (q - 1)\|A\|_F^2 > 0$ forces $A$ to be definite. In the
-# plane this is $2\det A$, and in space it is the constraint of Li and Griffiths (2004), which
-# excludes elongated ellipsoids and so serves us only as a start.
-
+# A bend must often meet its neighbours at known ends. As in [6c](6c_extensions_constraints.ipynb),
+# each such point removes one column from the basis, and one parameter from the fit. It also counts
+# as evidence: a single measured point is enough for a circle whose two ends are known.
 
 # %%
-# export to varietyfit.shapes
-def definite_fit(cloud: Cloud, phi: Monomials) -> Variety:
-    """The least mean R² subject to (tr A)² - (q - 1) |A|² = 1: the direct ellipse fit."""
-    a = entries(phi.q)[:, :-1, :-1]
-    traces = a.trace(axis1=1, axis2=2)
-    constraint = np.outer(traces, traces) - (phi.q - 1) * np.einsum("aij,bij->ab", a, a)
-    _, singular, vt = np.linalg.svd(cloud.triangle(phi))
-    whitened = vt.T / np.maximum(singular, EPS * singular[0])  # here mean R² is a sum of squares
-    theta = whitened @ np.linalg.eigh(whitened.T @ constraint @ whitened)[1][:, -1:]
-    return Variety(phi, theta / np.linalg.norm(theta), cloud.frame, phi.q - 1)
-
-
-def tied_axes(semi_axes: Array, cov: Array) -> Mask:
-    """Which semi-axes cannot be told from a neighbour, given their covariance?"""
-    gaps = np.diff(np.eye(len(semi_axes)), axis=0)
-    tied = (gaps @ semi_axes) ** 2 < 12 * np.diag(gaps @ cov @ gaps.T) + (1e-5 * semi_axes[1:]) ** 2
-    return np.asarray(np.append(tied, False) | np.append(False, tied))
-
+ends = arc(80, 2, 0, seed=0)
+pinned = circles.pinned(ends)
+bend = pinned.geometric(cloud)
+error = pinned.covariance(bend, bend.misfit / np.sqrt(bend.dof))[0]["radius"]
+print(f"radius {pinned.shape(bend.variety, cloud).radius:.2f} ± {error:.2f}")
+assert np.abs(bend.variety(ends)).max() < 1e-12 and bend.dof == solution.dof + 2
+assert error < 0.6 * stderr["radius"] and refusal(pinned, [[0, 4]]) is None
 
 # %% [markdown]
-# Two more things can go wrong. A thin ellipse laid along a noisy line has two sides with which to
-# thread the noise, and beats the line by a factor that does not fade as $N$ grows; it must win by
-# more than that. And a round ellipse has no angle. First order then reports a modest error for a
-# number that is in truth uniform on $(-\pi/2, \pi/2]$, so we report that distribution's spread.
-
-
-# %%
-# export to varietyfit.shapes
-class Ellipsoids(ShapeClass):
-    """Ellipsoids, and all that ellipses share with them."""
-
-    def require_winner(self, cloud: Cloud) -> None:
-        super().require_winner(cloud)
-        best, dof = taubin(cloud, self.phi)[0][0], len(cloud) - self.needed
-        if within_noise(flats(cloud, self.phi)[0][0], best, dof, 2.4):
-            raise self.too_flat(cloud)
-
-    def wrong_kind(self, variety: Variety) -> FitError:
-        """The error for points that follow another kind of quadric."""
-        return FitError(
-            f"The points lie on or near {an(conic_kind(variety))}, and no {self.noun} fits them "
-            f"best. Use degree=2 for any kind, or measure more of the {self.noun}."
-        )
-
-    def too_large(self, cloud: Cloud) -> FitError:
-        return FitError(
-            "As far as their scatter can tell, the points lie on a "
-            f"{'parabola' if self.q == 2 else 'paraboloid or a cylinder'}: {self.noun}s of any "
-            f"length fit them. Use degree=2 for any kind, or measure more of the {self.noun}."
-        )
-
-    def search(self, cloud: Cloud, start: Variety | None) -> Solution:
-        best = super().search(cloud, start)
-        if conic_kind(best.variety) == self.noun and np.isfinite(best.cost):
-            return best
-        sphere = direct_fit(cloud, 2, self.dim, "taubin", round_basis(self.phi))[0]
-        starts = [definite_fit(cloud, self.phi), sphere]
-        tries = [fit_hypersurface(cloud, self.phi, None, closed) for closed in starts]
-        closed = [found for found in tries if conic_kind(found.variety) == self.noun]
-        best = min([best, *tries], key=lambda found: found.cost)
-        if closed and (found := min(closed, key=lambda s: s.cost)).cost < 4 * best.cost:
-            return found  # a hyperbola can gain up to that factor just by threading the noise
-        raise self.wrong_kind(best.variety)
-
-    def estimate(self, cloud: Cloud, method: str) -> tuple[Variety, float | None]:
-        variety, sigma = super().estimate(cloud, method)
-        if conic_kind(variety) != self.noun:
-            raise FitError(
-                f"The {method} fit puts the points on {an(conic_kind(variety))}, not on "
-                f'{self.name}. Use method="geometric", or degree=2 for any kind.'
-            )
-        return variety, sigma
-
-    def measure(self, theta: Array) -> Shape:
-        values, axes, center, level = principal(theta[:, 0], self.q)
-        semi_axes = np.sqrt(level / values)
-        if self.q > 2:
-            return Ellipsoid(center, semi_axes, signed(axes))
-        angle = np.pi / 2 - (np.pi / 2 - np.arctan2(axes[0, 1], axes[0, 0])) % np.pi
-        angle = np.pi / 2 if angle < 1e-11 - np.pi / 2 else angle  # upright, but for rounding
-        return Ellipse(center, semi_axes, float(angle) * bool(values[0] / values[1] < 1 - 1e-12))
-
-    def admit_ties(self, shape: Any, cov: Array) -> Array:
-        q = self.q
-        tied = tied_axes(shape.semi_axes, cov[q : 2 * q, q : 2 * q])
-        lost = 2 * q + np.flatnonzero(tied[:1] if q == 2 else tied.repeat(q))
-        cov[lost], cov[:, lost] = 0, 0
-        cov[lost, lost] = np.pi**2 / 12 if q == 2 else 1 / q  # of a random angle or direction
-        return cov
-
-
-# %%
-# export to varietyfit.shapes
-class Ellipses(Ellipsoids):
-    """Ellipses in the plane. Their "algebraic" fit is the direct ellipse-specific one."""
-
-    margin = 0.0  # on any short arc a rival conic comes close; the standard errors say how close
-    giant = 8.0  # a quarter of an ordinary ellipse already reaches 3
-
-    def estimate(self, cloud: Cloud, method: str) -> tuple[Variety, float | None]:
-        if method != "algebraic":
-            return super().estimate(cloud, method)
-        ratios, vectors = taubin(cloud, self.phi)
-        ellipse, conic = definite_fit(cloud, self.phi), vectors[:, :1]
-        if conic_kind(free := Variety(self.phi, conic, cloud.frame, 1)) != self.noun:
-            theta = ellipse.coefficients
-            residual = np.linalg.norm(cloud.triangle(self.phi) @ theta)
-            ratio = residual / np.linalg.norm(cloud.slopes(self.phi) @ theta)
-            limit = 2 * luck(len(cloud) - self.needed) * ratios[0]
-            if ratio > limit or conic_kind(ellipse) != self.noun:
-                raise self.wrong_kind(free)
-        return ellipse, None
-
-
-# %%
-ellipses, cloud = Ellipses(2, 2, 1, "ellipse", 5), Cloud.of(data := arc(170, 150, 0.1, 0, b=2))
-direct = ellipses.direct(cloud, "algebraic")[0]
-geometric = ellipses.geometric(cloud).variety
-
-fig, ax = plt.subplots(figsize=(6.5, 3))
-ax.plot(*arc(360, 200, 0, 0, b=2).T, "k", label="true ellipse")
-ax.plot(*data.T, "ko", mfc="none", label="data")
-draw(direct, [-5, 5, -2.6, 2.6], ax, color="C1", linestyle="-.", label="direct")
-draw(geometric, [-5, 5, -2.6, 2.6], ax, color="C0", linestyle="--", label="geometric")
-fig.legend(loc="outside right center")
-plt.show()
-
-minor = [ellipses.shape(fit, cloud).semi_axes[1] for fit in (direct, geometric)]
-assert minor[0] < minor[1] and abs(minor[1] - 2) < abs(minor[0] - 2)
-
-# %% [markdown]
-# The direct fit always returns an ellipse, and on part of one it returns too small an ellipse: it
-# is a start, or an answer in a hurry. On the points of a hyperbola we refuse both fits.
-
-# %%
-x = np.array([1, 1.5, 2, 3, 4, 6, 8, 12])
-print(message := refusal(ellipses, np.column_stack([x, 12 / x])))
-assert "hyperbola" in message
-
-# %% [markdown]
-# ## Cylinders
+# Knowing the ends roughly halves the error of the radius.
 #
-# With $P = I - dd^\top$ for a unit direction $d$, a circular cylinder is a circle seen along $d$:
-#
-# $$R(w) = a\, w^\top P w + 2\,(Pb)^\top w + c.$$
-#
-# That is not linear in $d$, so cylinders are not a span, but they are a `Family`, and that is all
-# the solver asks. The coefficients are polynomials in the parameters, so one complex step,
-# $\operatorname{Im}\theta(p + ih e_k)/h$, gives their derivatives to full accuracy.
-
-
-# %%
-# export to varietyfit.shapes
-class CylinderFamily(Family):
-    """Cylinders with the parameters (d, a, b, c), of which five matter."""
-
-    phi, codim, freedom = monomials(3, 2), 1, 5
-
-    def theta(self, params: Array) -> Array:
-        d, a, b, c = params[:, :3], params[:, 3], params[:, 4:7], params[:, 7]
-        across = (d * d).sum(axis=1)[:, None, None] * np.eye(3) - d[:, :, None] * d[:, None]
-        return as_theta(a[:, None, None] * across, (across @ b[..., None])[..., 0], c)[..., None]
-
-    def tangents(self, params: Array) -> Array:
-        stepped: Any = (params[:, None] + 1e-30j * np.eye(8)).reshape(-1, 8)
-        return self.theta(stepped).imag.reshape(len(params), 8, 1, -1) * 1e30
-
-    def tidy(self, params: Array) -> Array:
-        length = np.linalg.norm(params[:, :3], axis=1, keepdims=True)
-        d, b = params[:, :3] / length, params[:, 4:7]
-        b = b - d * np.vecdot(b, d)[:, None]
-        rest = np.hstack([params[:, 3:4], b, params[:, 7:] / length**2])
-        return np.hstack([d, rest / np.linalg.norm(rest, axis=1, keepdims=True)])
-
-
-# %% [markdown]
-# The hard part is the start. The axis is the cloud's longest direction for a pipe, its shortest
-# for a washer, and neither for a patch. But once $d$ is fixed the rest is Taubin's circle fit,
-# which needs only the moments. So we can afford to try hundreds of directions without touching the
-# points again: a grid on the hemisphere, a ring in each principal plane, and the axes of the best
-# general quadric. The best few that differ go to the solver.
-
-
-# %%
-# export to varietyfit.shapes
-def least_ratio_each(above: Array, below: Array) -> tuple[Array, Array]:
-    """Taubin's problem for stacks of moment matrices: θᵀ above θ / θᵀ(above + below)θ, rising."""
-    both = above + below
-    ridge = 1e-13 * both.trace(axis1=-2, axis2=-1)[..., None, None] * np.eye(both.shape[-1])
-    whiten = np.linalg.inv(np.linalg.cholesky(both + ridge))
-    values, vectors = np.linalg.eigh(whiten @ (above + ridge) @ whiten.mT)
-    return values, whiten.mT @ vectors
-
-
-def trial_directions(cloud: Cloud, phi: Monomials) -> Array:
-    """Unit rows that might be a cylinder's axis. They turn with the data."""
-    height, turn = (np.arange(200) + 0.5) / 200, np.pi * (3 - np.sqrt(5)) * np.arange(200)
-    grid = np.c_[np.sqrt(1 - height**2)[:, None] * np.c_[np.cos(turn), np.sin(turn)], height]
-    angles = np.linspace(0, np.pi, 24, endpoint=False)
-    ring = np.c_[np.cos(angles), np.sin(angles), 0 * angles]
-    local = np.vstack([grid, *(np.roll(ring, k, axis=1) for k in range(3))])
-    own_axes = np.linalg.qr(flats(cloud, phi)[1][phi.degrees == 1])[0].T
-    quadrics = taubin(cloud, phi)[1].T[:2]
-    return np.vstack([local @ own_axes, *(principal(theta, 3)[1] for theta in quadrics)])
-
-
-def cylinder_starts(cloud: Cloud, family: Family, count: int) -> tuple[Array, float]:
-    """The best cylinders along `count` well separated directions, and a rough σ."""
-    directions = trial_directions(cloud, family.phi)
-    units = np.zeros((len(directions), 4, 8))  # for each direction, the parameters of a basis
-    units[..., :3], units[:, 0, 3], units[:, 3, 7] = directions[:, None], 1, 1
-    units[:, 1:3, 4:7] = np.linalg.svd(directions[:, None])[2][:, 1:]
-    bases = family.theta(units.reshape(-1, 8)).reshape(len(units), 4, -1).mT
-    above, below = cloud.triangle(family.phi) @ bases, cloud.slopes(family.phi) @ bases
-    values, vectors = least_ratio_each(above.mT @ above, below.mT @ below)
-    params = np.hstack([directions, (vectors[:, None, :, 0] @ units[..., 3:])[:, 0]])
-    scores = np.abs(values[:, 0])
-    chosen: list[np.intp] = []
-    worth_trying = 25 * scores.min() if len(cloud) > 30 else np.inf
-    while len(chosen) < count and scores.min() <= worth_trying:
-        chosen.append(best := scores.argmin())
-        scores[np.abs(directions @ directions[best]) > 0.97] = np.inf
-    return params[chosen], float(np.sqrt(abs(values[chosen[0], 0])))
-
-
-# %%
-# export to varietyfit.shapes
-class Cylinders(ShapeClass):
-    """Circular cylinders."""
-
-    methods = ()
-
-    def require_winner(self, cloud: Cloud) -> None:
-        """Two rings lie on many quadrics but on one cylinder, so `search` judges instead."""
-
-    def search(self, cloud: Cloud, start: Variety | None) -> Solution:
-        family, count = CylinderFamily(), 6 if len(cloud) > 30 else 16
-        starts, noise = cylinder_starts(guide(cloud, start), family, count if start is None else 1)
-        solution = solve(family, cloud, starts, max(noise, 1e-3))
-        thickness, planes = flats(cloud, self.phi)
-        scatter = np.sqrt(solution.cost / max(solution.dof, 1))
-        blurred = within_noise(thickness, scatter, solution.dof, 2.4)
-        ring = abs(signed(planes[self.phi.degrees == 1, 0]) @ solution.params[:3]) > 0.5
-        if blurred[1] or (blurred[0] and ring):  # the points are a noisy line, or one section
-            raise self.too_flat(cloud)
-        return solution
-
-    def size(self, theta: Array, cloud: Cloud) -> float:
-        direction = principal(theta[:, 0], 3)[1][0]
-        along = cloud.triangle(self.phi)[:, self.phi.degrees == 1]
-        width = np.linalg.norm(along - np.outer(along @ direction, direction))
-        return super().size(theta, cloud) / float(width)
-
-    def measure(self, theta: Array) -> Shape:
-        values, axes, point, level = principal(theta[:, 0], 3, tolerance=0.5)
-        return Cylinder(point, signed(axes[0]), float(np.sqrt(level / values[2])))
-
-
-# %%
-# export to varietyfit.shapes
-SHAPES = ("line", "plane", "circle", "sphere", "ellipse", "ellipsoid", "cylinder")
-
-
-def shape_class(name: str, q: int) -> ShapeClass:
-    """The class of the named shapes, for points with q coordinates.
-
-    Examples
-    --------
-    >>> circles, cloud = shape_class("circle", 2), Cloud.of([[6, 2], [1, 7], [-4, 2], [4, 6]])
-    >>> circle = circles.shape(circles.geometric(cloud).variety, cloud)
-    >>> circle.center.round(6), round(circle.radius, 6)
-    (array([1., 2.]), 5.0)
-    """
-    if not isinstance(name, str) or name not in SHAPES:
-        raise FitError(f"There is no shape named {name!r}: choose from {', '.join(SHAPES)}.")
-    if name == "line" and q >= 2:
-        return Flats(q, 1, 1, name, 2)
-    if name == "sphere" and q >= 3:
-        return Spheres(q, 2, q - 1, name, q + 1)
-    classes = {
-        ("plane", 3): Flats(3, 1, 2, name, 3),
-        ("circle", 2): Spheres(2, 2, 1, name, 3),
-        ("circle", 3): SpaceCircles(3, 2, 1, name, 3),
-        ("ellipse", 2): Ellipses(2, 2, 1, name, 5),
-        ("ellipsoid", 3): Ellipsoids(3, 2, 2, name, 9),
-        ("cylinder", 3): Cylinders(3, 2, 2, name, 6),  # five points lie on up to six cylinders
-    }
-    if (name, q) in classes:
-        return classes[name, q]
-    need = {"line": "2 or more", "circle": "2 or 3", "sphere": "3 or more", "ellipse": "2"}
-    twin = {"plane": "line", "sphere": "circle", "ellipsoid": "ellipse", "cylinder": "circle"}
-    remedy = "Choose the columns to fit; if the array is transposed, pass points.T."
-    if q == 2:
-        remedy = f'In the plane, use shape="{twin[name]}".'
-    elif q == 3:
-        remedy = 'Use shape="ellipsoid" for a surface, or degree=2, dim=1 for a curve in space.'
-    raise FitError(f"Points on {an(name)} need {need.get(name, 3)} coordinates, not {q}. {remedy}")
-
-
-# %%
-def tube(length, degrees, rng, count=150, sigma=0.02):
-    """Noisy points on part of a cylinder of radius 1 about the direction (1, 4, 32)."""
-    t, z = np.radians(degrees) * rng.random(count), length * rng.random(count)
-    turn = np.linalg.svd([[1, 4, 32]])[2][::-1]
-    return np.c_[np.cos(t), np.sin(t), z] @ turn + sigma * rng.standard_normal((count, 3))
-
-
-cylinders, rng = shape_class("cylinder", 3), np.random.default_rng(0)
-fig = plt.figure(figsize=(8, 3))
-parts = {"pipe": (7, 360), "washer": (0.4, 360), "patch": (1.5, 100)}
-for k, (title, part) in enumerate(parts.items()):
-    cloud = Cloud.of(points := tube(*part, rng))
-    variety = cylinders.geometric(cloud).variety
-    cylinder = cylinders.shape(variety, cloud)
-    assert (
-        abs(cylinder.radius - 1) < 0.05
-        and cylinder.direction @ signed(np.array([1, 4, 32])) > 0.999
-    )
-    ax = plot_model(variety, points, fig.add_subplot(1, 3, k + 1, projection="3d"))
-    ax.set(title=f"{title}: radius {cylinder.radius:.2f}", xticks=[], yticks=[], zticks=[])
-    ax.xaxis.labelpad = ax.yaxis.labelpad = ax.zaxis.labelpad = -12
-    ax.legend().remove()
-plt.show()
-
-# %% [markdown]
-# Long, short or partial, the same starts find the axis.
-#
-# ## Can the standard errors be believed?
-#
-# An interval of two standard errors should hold the truth about 95% of the time. We measure the
-# same three quarters of an ellipse 300 times, estimating the noise afresh each time.
-
-# %%
-truth, hits = Ellipse(np.zeros(2), np.array([4.0, 2.0]), 0.0), []
-for seed in range(300):
-    cloud = Cloud.of(arc(270, 80, 0.03, seed, b=2))
-    solution = ellipses.geometric(cloud)
-    cov = ellipses.covariance(solution, solution.misfit / np.sqrt(solution.dof))[1]
-    errors = difference(ellipses.shape(solution.variety, cloud), truth)
-    hits.append(np.abs(errors) < 2 * np.sqrt(cov.diagonal()))
-print(f"{np.mean(hits):.0%} of the {np.size(hits):,} intervals hold the truth")
-assert 0.93 < np.mean(hits) < 0.97
-
-# %% [markdown]
 # ## Summary
 #
 # - A shape is a family of equations for the one solver, and a way to read its parameters.
 # - Solve in the coefficients, which stay tame as a shape flattens, and convert at the end.
-# - An ellipse is a conic that passed a test. The direct fit cannot fail it, but shrinks arcs.
 # - Standard errors follow by the chain rule. They are first order: they need noise that is small
-#   beside the radius of curvature, and an angle needs unequal axes.
+#   beside the radius of curvature.
 # - Flat data, a rival that fits as well, or a giant of doubtful curvature end in an error that
 #   says what the points are.
 #
@@ -1095,13 +726,13 @@ assert 0.93 < np.mean(hits) < 0.97
 #
 # </details>
 #
-# **2.** *(pencil)* Show that $(\operatorname{tr} A)^2 > (q - 1)\|A\|_F^2$ makes $A$ definite.
+# **2.** *(pencil)* Show that the sphere $a|w|^2 + 2b^\top w + c = 0$ has the radius
+# $\sqrt{|b|^2 - ac}\,/\,|a|$. What is left of it as $a$ passes through zero?
 #
 # <details><summary>Solution</summary>
 #
-# Let the trace be positive, or else take $-A$. If some $\lambda_q \le 0$, the trace is at most
-# $\lambda_1 + \dots + \lambda_{q-1}$, whose square is at most $(q - 1)\sum\lambda_i^2$ by
-# Cauchy-Schwarz. That contradicts the inequality.
+# Divide by $a$ and complete the square: $|w + b/a|^2 = |b|^2/a^2 - c/a$. At $a = 0$ the equation is
+# the plane $2b^\top w + c = 0$, and beyond it the centre comes back from the other side.
 #
 # </details>
 #
@@ -1114,14 +745,3 @@ assert 0.93 < np.mean(hits) < 0.97
 exact = [circles.geometric(Cloud.of(arc(degrees, 50, 0, 0))) for degrees in (20, 10)]
 wide, narrow = (circles.covariance(solution, 0.001)[0]["radius"] for solution in exact)
 assert abs(narrow / wide - 4) < 0.05
-
-# %% [markdown]
-# **4.** *(computer)* Fit ellipses to twenty noisy circles. Compare the spread of their angles
-# with the standard error that is reported.
-
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
-# Solution
-fits = [ellipses.geometric(Cloud.of(arc(350, 40, 0.05, seed))) for seed in range(20)]
-angles = [ellipses.shape(fit.variety, fit.cloud).angle for fit in fits]
-reported = [ellipses.covariance(fit, 0.05)[0]["angle"] for fit in fits]
-assert np.std(angles) > 0.6 and np.isclose(np.median(reported), np.pi / np.sqrt(12))

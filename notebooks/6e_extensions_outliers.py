@@ -65,12 +65,12 @@ import numpy as np
 import scipy
 
 from varietyfit.algebraic import Cloud, taubin
+from varietyfit.cylinders import least_ratio_each
 from varietyfit.geometric import ModelClass, coefficients_in
 from varietyfit.nearest import nearest
 from varietyfit.points import Array, FitError, Frame, Mask, chunks, normalize, require_points
 from varietyfit.polynomials import Monomials
 from varietyfit.projection import columns, dot, normal_basis, times
-from varietyfit.shapes import least_ratio_each
 from varietyfit.solver import Solution
 from varietyfit.variety import Variety
 
@@ -437,9 +437,9 @@ assert (~inliers).sum() <= 2
 
 # %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
 # Solution
-from varietyfit.shapes import shape_class
+from varietyfit.shapes import Spheres
 
-rng, circles = np.random.default_rng(0), shape_class("circle", 2)
+rng, circles = np.random.default_rng(0), Spheres(2, 2, 1, "circle", 3)
 z = np.exp(2j * np.pi * rng.random(200)) * np.repeat([2, 1], [120, 80]) + np.repeat(
     [0, 2], [120, 80]
 )

@@ -5,6 +5,7 @@
 # export to varietyfit.fitting
 """`fit`, which turns a user's options into a model class, a noise model and a method."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,19 +16,31 @@ from numpy.typing import ArrayLike
 from varietyfit import uncertainty
 from varietyfit.bounded import constrained
 from varietyfit.constraints import read_through
-from varietyfit.geometric import ModelClass, as_dim
-from varietyfit.noise import Feet, Observations, observe
+from varietyfit.cylinders import Cylinders
+from varietyfit.ellipses import Ellipses, Ellipsoids, conic_kind
+from varietyfit.geometric import ModelClass, as_dim, freedom
+from varietyfit.noise import Feet, Observations, observe, reach
 from varietyfit.plotting import box_around, plot_model
-from varietyfit.points import Array, FitError, Mask, name_rows
+from varietyfit.points import Array, FitError, Mask, as_points, name_rows
+from varietyfit.polynomials import as_degree
 from varietyfit.robust import robust_fit
-from varietyfit.shapes import POSITIONS, Shape, ShapeClass, conic_kind, named, shape_class
+from varietyfit.selection import Selection, select
+from varietyfit.shapes import (
+    LENGTHS,
+    POSITIONS,
+    Flats,
+    Shape,
+    ShapeClass,
+    SpaceCircles,
+    Spheres,
+    an,
+    named,
+)
 from varietyfit.solver import Solution
 from varietyfit.variety import Variety
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from varietyfit.selection import Selection
 
 METHODS = ("geometric", "algebraic", "taubin", "bias-corrected")
 
@@ -45,11 +58,15 @@ class Outcome:
     inliers: Mask
     solution: Solution | None = None  # of the geometric method
     own_sigma: float | None = None  # of the bias-corrected method
-    selection: "Selection | None" = None
+    selection: Selection | None = None
 
     @cached_property
     def _feet(self) -> Feet:
-        return self.seen.feet(self.variety, self.solution)
+        seen = self.seen
+        if seen.impute and seen.unit is None and self.solution and self.solution.dof > 0:
+            noise = uncertainty.noise_level(self.solution)  # of the inliers, to judge ambiguity
+            seen = replace(seen, unit=noise) if (seen.used & ~self.inliers).any() else seen
+        return seen.feet(self.variety, self.solution)
 
     @property
     def projections(self) -> Array:
@@ -93,11 +110,17 @@ class Quality(Outcome):
     @cached_property
     def dof(self) -> int:
         """The degrees of freedom: residuals less parameters."""
-        model, cloud = self.model, self.seen.cloud
-        if self.solution is None and model.codim == 1:
-            basis = model.basis(cloud)
-            return len(cloud) + 1 - (model.phi.n if basis is None else basis.shape[1])
-        return (self.solution or model.geometric(cloud, self.variety)).dof
+        if self.solution is not None:
+            return self.solution.dof
+        model, cloud, phi = self.model, self.seen.cloud, self.model.phi
+        if isinstance(model, ShapeClass):
+            return (len(cloud) - model.needed) * model.codim
+        if (basis := model.basis(cloud)) is not None:
+            return len(cloud) + 1 - int(basis.shape[1])
+        if model.codim == 1:
+            return len(cloud) - model.needed
+        degrees = [phi.degrees[r != 0].max() for r in self.variety.coefficients.T[: model.codim]]
+        return len(cloud) * model.codim - freedom(phi, degrees)
 
     @property
     def sigma(self) -> float:
@@ -177,8 +200,8 @@ class Fit(Quality):
     def plot(self, ax: "Axes | None" = None, *, band: bool = False) -> "Axes":
         """Draw the data and the model, and with `band` a plane curve's 95% confidence band."""
         if band:
-            solution, box = self._geometric("band=True"), box_around(self.seen.points)
-            ax = uncertainty.draw_band(solution, self.seen.unit, box, ax)
+            solution = replace(self._geometric("band=True"), variety=self.variety)  # with names
+            ax = uncertainty.draw_band(solution, self.seen.unit, box_around(self.seen.points), ax)
         return plot_model(self.variety, self.seen.points, ax, inliers=self.inliers)
 
     def to_dict(self) -> dict[str, Any]:
@@ -195,22 +218,48 @@ class Fit(Quality):
 
 # %%
 # export to varietyfit.fitting
-def has_errors(result: Fit) -> bool:
-    """Can standard errors be had?"""
-    return result.solution is not None and (result.dof > 0 or result.seen.unit is not None)
+def known_errors(result: Fit) -> dict[str, Any] | None:
+    """A shape's standard errors, if they can be had."""
+    with suppress(FitError):
+        return result.stderr if result.shape else None
+    return None
 
 
-def plus_minus(value: Any, error: Any) -> str:
-    """A number or an array, to the digits that its standard error leaves meaningful."""
-    if np.ndim(value):
-        errors = np.broadcast_to(error, np.shape(value))
-        return f"({', '.join(map(plus_minus, value, errors))})"
-    if not 0 < error < np.inf:
-        return f"{value:.10g}" + " ± ∞" * bool(np.isinf(error))
-    places = 1 - int(np.floor(np.log10(error)))
-    return f"{round(value, places) + 0.0:.{max(places, 0)}f} ± {error:.{max(places, 0)}f}"
+def rounded(value: float, error: float, grain: float) -> str:
+    """A number to the second digit of `grain`, with its standard error unless that is NaN."""
+    size = int(np.floor(np.log10(max(abs(value), grain))))
+    places = min(1 - int(np.floor(np.log10(grain))), 15 - size)
+    power = 0 if -3 <= places <= 8 or -3 <= size <= 9 and places > 0 else size
+    numbers = [value] if np.isnan(error) else [value, error]
+    text = " ± ".join(
+        f"{round(number, places) / 10.0**power + 0.0:.{max(places + power, 0)}f}"
+        for number in numbers
+    )
+    return f"{f'({text})' if len(numbers) > 1 else text}e{power}" if power else text
 
 
+def nested(texts: Any) -> str:
+    """An array of texts in round brackets."""
+    return f"({', '.join(map(nested, texts))})" if np.ndim(texts) else str(texts)
+
+
+def parameter(result: Fit, name: str, value: Any, exact: bool) -> str:
+    """A shape's parameter, to the digits that the scatter leaves meaningful."""
+    frame, errors = result.variety.frame, known_errors(result)
+    unit = frame.scale if name in (*POSITIONS, *LENGTHS) else 1
+    blur = 1e3 * frame.roundoff * unit
+    if exact and not (errors and result.seen.unit):
+        return nested(np.char.mod("%.10g", np.where(np.abs(value) > blur, value, 0)))
+    if errors is None:  # a direct fit: the error of a mean stands in, with a digit to spare
+        error, grain = np.nan, unit * result.sigma / frame.scale / result.dof**0.5 / 10
+    else:
+        error = errors[name]
+        grain = np.maximum(error, np.max(error) / 1000)
+    return nested(np.vectorize(rounded, [object])(value, error, np.maximum(grain, blur)))
+
+
+# %%
+# export to varietyfit.fitting
 def headline(result: Fit) -> str:
     """Which method fitted what, to how many points."""
     used, count = int(result.inliers.sum()), len(result.inliers)
@@ -222,14 +271,9 @@ def headline(result: Fit) -> str:
 
 def details(result: Fit) -> list[str]:
     """The lines of a summary. Sizes that are only rounding show as 0."""
-    frame, lines = result.variety.frame, []
-    exact = not result.sigma > 1e3 * frame.roundoff * frame.scale
-    for name, value in named(result.shape).items() if result.shape else []:
-        if has_errors(result) and (result.seen.unit or not exact):
-            lines.append(f"{name} = {plus_minus(value, result.stderr[name])}")
-        else:
-            blur = 1e3 * frame.roundoff * (frame.scale if name in POSITIONS else 1)
-            lines.append(f"{name} = {plus_minus(np.where(np.abs(value) > blur, value, 0), 0)}")
+    frame, fields = result.variety.frame, named(result.shape) if result.shape else {}
+    exact = result.dof < 1 or result.sigma <= 1e3 * frame.roundoff * frame.scale
+    lines = [f"{name} = {parameter(result, name, value, exact)}" for name, value in fields.items()]
     misfit = "misfit" if result.seen.unit is None else "χ"
     figures = f"{misfit} {result.misfit * (not exact):.4g}"
     if result.dof > 0:
@@ -256,6 +300,7 @@ def plain_values(value: Any) -> Any:
 def record(result: Fit) -> dict[str, Any]:
     """See `Fit.to_dict`."""
     variety, chosen = result.variety, result.selection
+    whole = ~np.isnan(result.seen.points).any(axis=1)
     return {
         "method": result.method,
         "kind": result.kind,
@@ -266,15 +311,56 @@ def record(result: Fit) -> dict[str, Any]:
         "monomials": [list(power) for power in variety.phi.powers],
         "theta": variety.theta.tolist(),
         "shape": plain_values(named(result.shape)) if result.shape else None,
-        "stderr": plain_values(result.stderr) if result.shape and has_errors(result) else None,
+        "stderr": plain_values(errors) if (errors := known_errors(result)) else None,
         "points": len(result.inliers),
-        "outliers": np.flatnonzero(result.seen.used & ~result.inliers).tolist(),
+        "outliers": np.flatnonzero(whole & ~result.inliers).tolist(),
         "misfit": result.misfit,
         "sigma": plain_values(result.sigma),
         "dof": result.dof,
         "converged": result.converged,
         "selection": None if chosen is None else {"verdict": chosen.verdict, "note": chosen.note},
     }
+
+
+# %%
+# export to varietyfit.fitting
+SHAPES = ("line", "plane", "circle", "sphere", "ellipse", "ellipsoid", "cylinder")
+
+
+def shape_class(name: str, q: int) -> ShapeClass:
+    """The class of the named shapes, for points with q coordinates.
+
+    Examples
+    --------
+    >>> circles, cloud = shape_class("circle", 2), Cloud.of([[6, 2], [1, 7], [-4, 2], [4, 6]])
+    >>> circle = circles.shape(circles.geometric(cloud).variety, cloud)
+    >>> circle.center.round(6), round(circle.radius, 6)
+    (array([1., 2.]), 5.0)
+    """
+    if not isinstance(name, str) or name not in SHAPES:
+        raise FitError(f"There is no shape named {name!r}: choose from {', '.join(SHAPES)}.")
+    if name == "line" and q >= 2:
+        return Flats(q, 1, 1, name, 2)
+    if name == "sphere" and q >= 3:
+        return Spheres(q, 2, q - 1, name, q + 1)
+    classes = {
+        ("plane", 3): Flats(3, 1, 2, name, 3),
+        ("circle", 2): Spheres(2, 2, 1, name, 3),
+        ("circle", 3): SpaceCircles(3, 2, 1, name, 3),
+        ("ellipse", 2): Ellipses(2, 2, 1, name, 5),
+        ("ellipsoid", 3): Ellipsoids(3, 2, 2, name, 9),
+        ("cylinder", 3): Cylinders(3, 2, 2, name, 6),  # five points lie on up to six cylinders
+    }
+    if (name, q) in classes:
+        return classes[name, q]
+    need = {"line": "2 or more", "circle": "2 or 3", "sphere": "3 or more", "ellipse": "2"}
+    twin = {"plane": "line", "sphere": "circle", "ellipsoid": "ellipse", "cylinder": "circle"}
+    remedy = "Choose the columns to fit; if the array is transposed, pass points.T."
+    if q == 2:
+        remedy = f'In the plane, use shape="{twin[name]}".'
+    elif q == 3:
+        remedy = 'Use shape="ellipsoid" for a surface, or degree=2, dim=1 for a curve in space.'
+    raise FitError(f"Points on {an(name)} need {need.get(name, 3)} coordinates, not {q}. {remedy}")
 
 
 # %%
@@ -286,29 +372,58 @@ def column_names(points: Any) -> tuple[str, ...] | None:
     return labels if labels and usable else None
 
 
-def named_shape(
-    q: int, shape: str, degree: Any, dim: Any, terms: Any, through: Any, bounded: bool
-) -> ShapeClass:
+def named_shape(q: int, shape: str, degree: Any, dim: Any, terms: Any, bounded: bool) -> ShapeClass:
     """The class of a shape, provided that the other options agree with it."""
     model = shape_class(shape, q)
-    for option, given, own in [("degree", degree, model.degree), ("dim", dim, model.dim)]:
-        if given is not None and given != own:
-            raise FitError(f"{option}={given!r} contradicts {model.name}: leave {option} out.")
+    if degree is not None and as_degree(degree) != model.degree:
+        raise FitError(f"degree={degree} contradicts {model.name}: leave degree out.")
+    if dim is not None and as_dim(dim, q) != model.dim:
+        raise FitError(f"dim={dim} contradicts {model.name}: leave dim out.")
     if terms is not None:
         raise FitError("shape and terms both say what the equation is: give one of them.")
     if bounded and shape in ("line", "plane", "cylinder"):
         raise FitError(f"bounded=True contradicts {model.name}, which is unbounded.")
-    return model if through is None else model.pinned(read_through(through, q))
+    return model
 
 
+# %%
+# export to varietyfit.fitting
+def check_layout(points: Array, dim: Any) -> None:
+    """Refuse an array that lies on its side. A few points in many dimensions must give `dim`."""
+    count, q = points.shape
+    if q > max(count, 3) and (count <= 3 or dim is None):
+        meant = " If each row really is a point, give dim." * (count > 3)
+        raise FitError(f"The array is {count} × {q}, which looks transposed: pass points.T.{meant}")
+
+
+def check_types(degree: Any, bounded: Any, robust: Any, start: Any, rng: Any) -> None:
+    """Refuse values of the wrong kind, before any is taken for true or false."""
+    if isinstance(degree, str) and degree in SHAPES:
+        raise FitError(f'The second argument is the degree: write shape="{degree}".')
+    for option, value in [("bounded", bounded), ("robust", robust)]:
+        if not isinstance(value, bool | np.bool_):
+            raise FitError(f"{option} must be True or False, not {value!r}.")
+    if start is not None and not isinstance(start, Variety):
+        raise FitError("start must be a Variety, such as the `variety` of an earlier fit.")
+    is_seed = isinstance(rng, int | np.integer) and rng >= 0
+    if not (is_seed or rng is None or isinstance(rng, np.random.Generator)):
+        raise FitError(f"rng must be a whole number, 0 or more, or a Generator, not {rng!r}.")
+
+
+def check_start(start: Variety, q: int, names: tuple[str, ...] | None) -> None:
+    """Refuse a start in another space, or with the columns' names in another order."""
+    if start.q != q:
+        raise FitError(f"The start has {start.q} variables; give one with the points' {q}.")
+    if names and start.names and names != start.names and set(names) == set(start.names):
+        raise FitError(f"The start's variables {start.names} must be in the order {names}.")
+
+
+# %%
+# export to varietyfit.fitting
 def check_method(method: str, robust: bool, start: Variety | None, seen: Observations) -> None:
     """Refuse the options that a method would have to ignore."""
     if not isinstance(method, str) or method not in METHODS:
         raise FitError(f"There is no method {method!r}: choose from {', '.join(METHODS)}.")
-    if not isinstance(robust, bool | np.bool_):
-        raise FitError(f"robust must be True or False, not {robust!r}; it needs no threshold.")
-    if start is not None and not isinstance(start, Variety):
-        raise FitError("start must be a Variety, such as the `variety` of an earlier fit.")
     if method != "geometric" and (robust or start is not None):
         option = "robust=True" if robust else "start"
         raise FitError(f'{option} needs method="geometric", not "{method}".')
@@ -324,6 +439,11 @@ def check_method(method: str, robust: bool, start: Variety | None, seen: Observa
 
 # %%
 # export to varietyfit.fitting
+def has_exact_coordinates(seen: Observations) -> bool:
+    """Is some point unable to move in some direction?"""
+    return seen.root is not None and not np.linalg.det(seen.root[seen.used]).all()
+
+
 def run(
     model: ModelClass,
     seen: Observations,
@@ -335,11 +455,18 @@ def run(
     """Fit a given class of models to checked observations."""
     if method != "geometric":
         variety, own_sigma = model.direct(seen.cloud, method)
-        return Fit(variety, method, model, seen, seen.used, own_sigma=own_sigma)
+        result = Fit(variety, method, model, seen, seen.used, own_sigma=own_sigma)
+        if has_exact_coordinates(seen):
+            _ = result.misfit  # if the model is out of some point's reach, say so now
+        return result
     if robust:
         solution, kept = robust_fit(model, seen.cloud, rng)
         inliers = seen.used.copy()
         inliers[seen.used] = kept
+        if has_exact_coordinates(seen):  # an outlier that cannot reach the model has no distance
+            w, used = solution.variety.enter(seen.points[seen.used]), seen.used.copy()
+            used[seen.used] = kept | ~np.isnan(reach(solution.variety, w, seen.cloud.root)[0])
+            seen = replace(seen, used=used)
         return Fit(solution.variety, method, model, seen, inliers, solution)
     seen, solution = seen.fit(model, start)
     return Fit(solution.variety, method, model, seen, seen.used, solution)
@@ -347,8 +474,6 @@ def run(
 
 def choose_and_run(seen: Observations, dim: Any, method: str, robust: bool) -> Fit:
     """Fit with the degree, and the dimension too unless it is given, chosen from the data."""
-    from varietyfit.selection import select
-
     if robust:
         raise FitError("robust=True needs a degree or a shape: outliers would mislead the choice.")
     chosen = select(seen.cloud, None if dim is None else as_dim(dim, seen.cloud.q))
@@ -423,21 +548,23 @@ def fit(
     >>> fit(points, shape="ellipse").shape.center.round(2)
     array([2.7 , 3.82])
     """
-    seen, names = observe(points, sigma, cov, nan_policy), column_names(points)
-    if not seen.points.flags.owndata or seen.points is points:  # the caller may change theirs
-        seen = replace(seen, points=seen.points.copy())
+    check_types(degree, bounded, robust, start, rng)
+    array, names = as_points(points, allow_nan=True), column_names(points)
+    check_layout(array, dim)
+    seen = observe(array.copy(), sigma, cov, nan_policy)  # the caller may change theirs later
     check_method(method, robust, start, seen)
-    q = seen.points.shape[1]
-    if start is not None and shape is None and terms is None and degree is None:
-        degree, dim = start.degree, start.dim if dim is None else dim
+    q = array.shape[1]
+    if start is not None:
+        check_start(start, q, names)
+        if shape is None and terms is None and degree is None:
+            degree, dim = start.degree, start.dim if dim is None else dim
     if shape is not None:
-        model: ModelClass = named_shape(q, shape, degree, dim, terms, through, bounded)
-        result = run(model, seen, method, robust, start, rng)
+        shapes = named_shape(q, shape, degree, dim, terms, bounded)
+        shapes = shapes if through is None else shapes.pinned(read_through(through, q))
+        result = run(shapes, seen, method, robust, start, rng)
     elif degree is None and terms is None and through is None and not bounded:
         result = choose_and_run(seen, dim, method, robust)
     else:
         model = constrained(q, degree, dim, terms, through, bounded, names)
         result = run(model, seen, method, robust, start, rng)
-    return (
-        result if names is None else replace(result, variety=replace(result.variety, names=names))
-    )
+    return replace(result, variety=replace(result.variety, names=names)) if names else result

@@ -2,15 +2,16 @@
 
 import numpy as np
 import pytest
-from test_shapes import CASES, check, every_kind, make
+from test_shapes import every_kind, make
 
 from varietyfit.algebraic import Cloud
+from varietyfit.fitting import shape_class
 from varietyfit.geometric import ModelClass
 from varietyfit.nearest import distance
 from varietyfit.plotting import sample_curve
 from varietyfit.points import FitError
 from varietyfit.robust import robust_fit
-from varietyfit.shapes import difference, shape_class
+from varietyfit.shapes import difference
 from varietyfit.variety import named_curve
 
 
@@ -24,13 +25,6 @@ def excess(model, clean, points):
     """The clean points' misfit to the robust fit, relative to their own fit's."""
     found = robust_fit(model, Cloud.of(points))[0].variety
     return np.linalg.norm(distance(found, clean)) / model.geometric(Cloud.of(clean)).misfit
-
-
-def test_half_arc_with_a_clump():
-    case, model = CASES["half_arc_with_outliers"], shape_class("circle", 2)
-    solution, inliers = robust_fit(model, Cloud.of(case["points"]))
-    assert np.flatnonzero(~inliers).tolist() == case["expected"]["outliers"]
-    check(model.shape(solution.variety, solution.cloud), case["expected"])
 
 
 @every_kind

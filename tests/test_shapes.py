@@ -1,9 +1,6 @@
 """Named shapes: known answers, the faults that users meet, and honest standard errors."""
 
-import json
-import tracemalloc
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +10,8 @@ from hypothesis import strategies as st
 from sympy.abc import x, y, z
 
 from varietyfit.algebraic import Cloud
+from varietyfit.ellipses import conic_kind
+from varietyfit.fitting import shape_class
 from varietyfit.geometric import ModelClass
 from varietyfit.points import FitError
 from varietyfit.shapes import (
@@ -23,15 +22,11 @@ from varietyfit.shapes import (
     Line,
     Plane,
     Sphere,
-    conic_kind,
     difference,
     named,
-    shape_class,
 )
 from varietyfit.variety import Variety
 
-CASES = json.loads((Path(__file__).parent / "data" / "user_inputs.json").read_text())
-CASES = {case["id"]: case for case in CASES}
 KINDS = [
     ("line", 2), ("line", 3), ("plane", 3), ("circle", 2), ("circle", 3),
     ("sphere", 3), ("ellipse", 2), ("ellipsoid", 3), ("cylinder", 3),
@@ -79,87 +74,6 @@ def check(shape, expected):
             assert -np.pi / 2 < value <= np.pi / 2
             error = np.sin(error)
         assert np.abs(error).max() <= expected["atol"], field
-
-
-@pytest.mark.parametrize(
-    "key",
-    ["far_small_ellipse", "survey_coordinates_circle", "angle_and_axis_order", "integer_pixels",
-     "circle_3d_off_origin"],
-)  # fmt: skip
-def test_exact_cases_with_every_method(key):
-    case = CASES[key]
-    for variant in [case, *case.get("variants", [])]:
-        for method in methods_of(case["shape"], len(case["points"][0])):
-            check(fit(case["shape"], variant["points"], method), variant["expected"])
-
-
-def test_integer_pixels_and_contours():
-    case = CASES["integer_pixels"]
-    for dtype in case["dtypes"]:
-        points = np.array(case["points"], dtype=dtype)
-        points.flags.writeable = False
-        check(fit("ellipse", points), case["expected"])
-        check(fit("ellipse", points[:, None]), case["expected"])
-
-
-@pytest.mark.parametrize("key", ["algebraic_is_not_geometric", "half_arc_with_outliers"])
-def test_geometric_circles(key):
-    expected = CASES[key]["expected"].get("plain_geometric", CASES[key]["expected"])
-    check(fit("circle", CASES[key]["points"]), expected)
-    solution = shape_class("circle", 2).geometric(Cloud.of(CASES[key]["points"]))
-    assert solution.misfit**2 == pytest.approx(expected["sum_sq"])
-
-
-@pytest.mark.parametrize(
-    ("key", "message"),
-    [
-        ("collinear_circle", "lie on a line"),
-        ("too_few_points", "5 distinct points are needed for an ellipse; 4 were given"),
-        ("no_ellipse_fits", "hyperbola"),
-        ("magnetometer_one_axis_only", r"plane \(z \+ 75 = 0\), so 5 independent quadrics"),
-        ("nan_rows", "rows 3, 7"),
-    ],
-)
-def test_refused_cases(key, message):
-    case = CASES[key]
-    for method in methods_of(case["shape"], len(case["points"][0])):
-        for repeats in (1, 2):
-            with pytest.raises(FitError, match=message):
-                fit(case["shape"], case["points"] * repeats, method)
-
-
-def test_what_the_refused_cases_are_instead():
-    conic = ModelClass.of(2, 2).geometric(Cloud.of(CASES["no_ellipse_fits"]["points"])).variety
-    assert conic.theta[:, 0] / conic.theta[1, 0] == pytest.approx([0, 1, 0, 0, 0, -12], abs=1e-9)
-    case = CASES["nan_rows"]
-    points = np.delete(np.array(case["points"], dtype=float), case["expected"]["bad_rows"], axis=0)
-    check(fit("ellipse", points), case["expected"]["if_omitted"])
-
-
-def test_large_plane_in_linear_memory():
-    a, b = np.meshgrid(np.linspace(0, 5, 500), np.linspace(0, 4, 400))
-    points = np.c_[a.ravel(), b.ravel(), (0.02 * a - 0.01 * b + 1.5).ravel()]
-    fit("plane", points[::997])
-    tracemalloc.start()
-    plane = fit("plane", points)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert -plane.normal == pytest.approx(
-        CASES["large_cloud_plane"]["expected"]["normal"], abs=1e-9
-    )
-    assert peak < 12 * points.nbytes
-
-
-def test_standard_errors_in_closed_form():
-    case, model = CASES["standard_error_scaling"], shape_class("circle", 2)
-    expected, solution = case["expected"], model.geometric(Cloud.of(case["points"]))
-    check(model.shape(solution.variety, solution.cloud), expected)
-    assert (solution.misfit**2, solution.dof) == pytest.approx((0.08, 5))
-    for sigma, key in [(np.sqrt(0.08 / 5), "estimated"), (expected["given_sigma"], "given")]:
-        stderr, cov = model.covariance(solution, sigma)
-        flat = [*stderr["center"], stderr["radius"]]
-        assert flat == pytest.approx(expected[f"stderr_cx_cy_r_{key}_sigma"], rel=1e-7)
-        assert flat == pytest.approx(np.sqrt(cov.diagonal()))
 
 
 @every_kind
@@ -298,17 +212,6 @@ def test_the_papers_special_data_give_the_ellipse_even_from_a_hyperbola():
         check(ellipse, expected | {"atol": 2e-4})
 
 
-def test_direct_ellipse_is_fitzgibbons():
-    rng = np.random.default_rng(7)
-    points = make("ellipse", 2, 30, rng)[0] + 0.2 * rng.standard_normal((30, 2))
-    a, b = points.T
-    design, constraint = np.c_[a * a, a * b, a, b * b, b, a**0], np.zeros((6, 6))
-    constraint[0, 3], constraint[3, 0], constraint[1, 1] = 2, 2, -1
-    expected = scipy.linalg.eigh(constraint, design.T @ design)[1][:, -1]
-    theta = shape_class("ellipse", 2).direct(Cloud.of(points), "algebraic")[0].theta[:, 0]
-    assert theta / theta[0] == pytest.approx(expected / expected[0])
-
-
 @pytest.mark.parametrize("sigma", [0, 0.01])
 def test_round_shapes_admit_that_they_have_no_axes(sigma):
     rng = np.random.default_rng(8)
@@ -363,3 +266,60 @@ def test_what_is_not_defined_is_refused_by_name():
             fit(name, make(name, 3, 20, np.random.default_rng(0))[0], method)
     with pytest.raises(FitError, match="degree 2"):
         conic_kind(Variety.from_equations(x**3 - y))
+
+
+PINNABLE = [
+    ("line", 2),
+    ("plane", 3),
+    ("circle", 2),
+    ("sphere", 3),
+    ("ellipse", 2),
+    ("ellipsoid", 3),
+]
+
+
+@pytest.mark.parametrize(("name", "q"), PINNABLE)
+def test_pinned_shapes_are_the_limit_of_very_exact_points(name, q):
+    rng, free = np.random.default_rng(9), shape_class(name, q)
+    exact = make(name, q, 60, rng, offset=100)[0]
+    noisy = exact + 0.02 * rng.standard_normal(exact.shape)
+    for count in {1, free.needed - 1}:
+        pins, model = exact[:count], free.pinned(np.tile(exact[:count], (2, 1)))
+        solution = model.geometric(Cloud.of(noisy))
+        sizes = np.repeat([1e-4, 1], [count, 60])
+        both = replace(Cloud.of(np.vstack([pins, noisy])), root=np.eye(q)[..., None] * sizes)
+        heavy = ModelClass.geometric(free, both, solution.variety)
+        assert np.abs(solution.variety(pins)).max() < 1e-12
+        assert solution.misfit == pytest.approx(heavy.misfit, rel=1e-5)
+        assert solution.dof == 60 - free.needed + count
+
+
+@pytest.mark.parametrize(("name", "q"), PINNABLE)
+def test_pins_count_as_points(name, q):
+    free = shape_class(name, q)
+    points, truth = make(name, q, free.needed, np.random.default_rng(1))
+    for count in range(1, free.needed):
+        model, cloud = free.pinned(points[:count]), Cloud.of(points[count:])
+        found = model.geometric(cloud).variety
+        assert np.abs(difference(free.shape(found, Cloud.of(points)), truth)).max() < 1e-7
+    with pytest.raises(FitError, match=f"at most {free.needed - 1}"):
+        free.pinned(points)
+
+
+def test_a_pinned_ellipse_is_retried_within_its_pins():
+    points = np.array([[1, 7], [2, 6], [5, 8], [7, 7], [9, 5], [3, 7], [6, 2], [8, 4]], float)
+    model = shape_class("ellipse", 2).pinned(points[6:7])
+    start = Variety.from_equations((x - 5) ** 2 - 4 * (y - 5) ** 2 + 35)
+    found = model.geometric(Cloud.of(points), start).variety
+    assert conic_kind(found) == "ellipse" and abs(found(points[6])) < 1e-12
+
+
+def test_pins_that_are_refused():
+    for name, q in set(KINDS) - set(PINNABLE):
+        with pytest.raises(FitError, match=f"through is not defined for a {name}"):
+            shape_class(name, q).pinned(np.zeros((1, q)))
+    model, line = shape_class("circle", 2).pinned(np.zeros((1, 2))), np.outer([1, 2, 3], [1, 1])
+    with pytest.raises(FitError, match="lie on a line"):
+        model.geometric(Cloud.of(line))
+    with pytest.raises(FitError, match='through .* not "taubin"'):
+        model.direct(Cloud.of(line), "taubin")

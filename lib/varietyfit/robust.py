@@ -5,12 +5,12 @@ import numpy as np
 import scipy
 
 from varietyfit.algebraic import Cloud, taubin
+from varietyfit.cylinders import least_ratio_each
 from varietyfit.geometric import ModelClass, coefficients_in
 from varietyfit.nearest import nearest
 from varietyfit.points import Array, FitError, Frame, Mask, chunks, normalize, require_points
 from varietyfit.polynomials import Monomials
 from varietyfit.projection import columns, dot, normal_basis, times
-from varietyfit.shapes import least_ratio_each
 from varietyfit.solver import Solution
 from varietyfit.variety import Variety
 
