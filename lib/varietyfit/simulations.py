@@ -78,7 +78,7 @@ LOOKS: dict[str, dict[str, Any]] = {
 def raw_algebraic(points: ArrayLike, degree: int) -> Variety:
     """The paper's plain fit (17) of a plane curve, without moving the points to their own frame."""
     matrix = monomial_matrix(points, degree)
-    return Variety.from_theta(lra(matrix, len(matrix) - 1)[0], 2, degree)
+    return Variety.from_theta(lra(matrix, len(matrix) - 1).theta, 2, degree)
 
 
 def curves_of(simulation: Simulation, points: Array, degree: int) -> dict[str, Variety]:

@@ -1,0 +1,265 @@
+# Tangled from notebooks/8_programs.py. Edit that, then run `make notebooks`.
+"""The `varietyfit` command."""
+
+import argparse
+import json
+import math
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from varietyfit.fitting import Fit
+
+
+class Refusal(Exception):
+    """What the command cannot do, and the remedy, in the terms of the command line."""
+
+
+def say(text: str) -> None:
+    """Print at once, with escapes for any character that standard output cannot carry."""
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except OSError:  # discard what is left, or Python tries again, noisily, as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+READER_WORDS = [  # anchored at the end, since these messages also quote the user's own text
+    (r"columns=\[.*\] or (--columns .*)$", r"\1"),
+    (r"with decimal=[^()]*\(--decimal on the command line\)$", "with --decimal , or --decimal ."),
+]
+FIT_WORDS = [
+    (r"\b(robust|bounded)=True", r"--\1"),
+    (r'\b(degree|dim|shape|method)="?([\w-]+)"?', r"--\1 \2"),
+    (r"(--\w+ \d+), (?=--)", r"\1 "),
+    (r"\b(leave|give|[Tt]he) (degree|dim)(?= out| must)", r"\1 --\2"),
+    (r"a degree or a shape", "--degree or --shape"),
+    (r"[Cc]hoose the columns to fit", "Choose them with --columns"),
+    (r"\b[Tt]he array\b", lambda match: match[0][:3] + " table"),
+    (r"pass points\.T", "save it with one point on each line"),
+]
+SPELLED = str.maketrans({"±": "+/-", "σ": "sigma", "χ": "chi", "∞": "inf", "×": "x"})
+
+
+def reword(text: str, words: Sequence[tuple[str, Any]]) -> str:
+    """Apply a list of replacements in order."""
+    for pattern, replacement in words:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def name_lines(index: "pd.Index[Any]", rows: Sequence[int], most: int = 20) -> str:
+    """Rows of a table, named by their lines in the file."""
+    more = f" and {len(rows) - most:,} more" * (len(rows) > most)
+    return (
+        f"{index.name}{'s' * (len(rows) > 1)} {', '.join(str(index[i]) for i in rows[:most])}{more}"
+    )
+
+
+def for_shell(text: str, index: "pd.Index[Any]") -> str:
+    """A sentence from the library, with options for arguments and lines for rows."""
+
+    def lines(match: re.Match[str]) -> str:
+        return name_lines(index, [int(row) for row in match[1].split(", ")]) + match[2]
+
+    rows = (r"rows? (\d+(?:, \d+)*)((?: and \d+ more)?) \(counting from 0\)", lines)
+    return reword(text, [*FIT_WORDS, rows]).translate(SPELLED)
+
+
+def check_plot(plot: Path, source: Path) -> None:
+    """Refuse a picture that cannot be written, or that would replace the data."""
+    from varietyfit.figures import UNDATED
+
+    existed = plot.exists()
+    if existed and source.exists() and plot.samefile(source):
+        raise Refusal(f"--plot would overwrite the data in {str(source)!r}: choose another name")
+    if plot.suffix[1:].lower() not in UNDATED:
+        raise Refusal(f"--plot {str(plot)!r}: end the name with .{' or .'.join(UNDATED)}")
+    plot.open("ab").close()  # appending nothing leaves an earlier picture as it is
+    if not existed:
+        plot.resolve().unlink()
+
+
+def write_plot(result: "Fit", path: Path) -> None:
+    """Save the data and the model."""
+    from varietyfit.figures import blank, save_figure
+    from varietyfit.fitting import headline
+
+    def make() -> "Figure":
+        figure = blank(7, 5)
+        ax = figure.add_subplot(projection="3d" if result.variety.q == 3 else None)
+        result.plot(ax).set_title(headline(result))
+        return figure
+
+    save_figure(make, path)
+
+
+def report(result: "Fit", table: "pd.DataFrame", as_json: bool) -> str:
+    """The summary for a person, or the record for a script. Both name outliers by line."""
+    from varietyfit.fitting import details, headline
+
+    outliers = (~result.inliers).nonzero()[0].tolist()
+    if as_json:
+        record = result.to_dict() | {"outliers": table.index[outliers].tolist()}
+        if record["selection"]:
+            record["selection"]["note"] = for_shell(record["selection"]["note"], table.index)
+        return json.dumps(record | {"columns": table.columns.tolist()}, allow_nan=False)
+    lines = [f"{headline(result)} (columns {', '.join(map(repr, table.columns))})"]
+    lines += [repr(result.variety), *(for_shell(line, table.index) for line in details(result))]
+    if outliers:
+        lines.append(f"Left out as outliers: {name_lines(table.index, outliers)}")
+    return "\n".join(lines)
+
+
+def fit_command(options: argparse.Namespace) -> None:
+    """Read a file, fit, draw and report."""
+    from varietyfit.files import read_table
+    from varietyfit.fitting import fit
+    from varietyfit.points import FitError
+
+    if options.plot:
+        check_plot(options.plot, options.file)
+    try:
+        table = read_table(
+            options.file, options.columns, decimal=options.decimal, allow_missing=False
+        )
+    except FitError as error:
+        raise Refusal(reword(str(error), READER_WORDS)) from None
+    q, sigma = len(table.columns), options.sigma
+    if options.plot and q not in (2, 3):
+        raise Refusal(f"--plot needs 2 or 3 coordinates, not {q}: choose them with --columns")
+    if sigma and len(sigma) not in (1, q):
+        raise Refusal(f"--sigma needs one number, or one for each of the {q} columns")
+    names = ("degree", "dim", "shape", "method", "bounded", "robust")
+    try:  # [sigma] is a single row, which all the points share
+        result = fit(table, sigma=sigma and [sigma], **{n: getattr(options, n) for n in names})
+        text = report(result, table, options.json)
+        if options.plot:
+            write_plot(result, options.plot)
+    except FitError as error:
+        raise Refusal(for_shell(str(error), table.index)) from None
+    say(text)
+
+
+def figures_command(options: argparse.Namespace) -> None:
+    """Write the paper's figures, naming each file as it appears."""
+    from varietyfit.figures import write_figures
+
+    for path in write_figures(options.out, options.format):
+        say(str(path))
+
+
+class Parser(argparse.ArgumentParser):
+    """A parser whose errors take one line, and whose help keeps the layout of its examples."""
+
+    def __init__(self, **settings: Any) -> None:
+        layout = argparse.RawDescriptionHelpFormatter
+        super().__init__(formatter_class=layout, allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise Refusal(f"{message} (see {self.prog} --help)")
+
+    def print_help(self, file: Any = None) -> None:
+        say(self.format_help().rstrip())
+
+
+def path(text: str) -> Path:
+    """A path, in which ~ stands for the home folder."""
+    return Path(os.path.expanduser(text))
+
+
+def deviations(text: str) -> list[float]:
+    """The value of --sigma: positive numbers with commas between them."""
+    try:
+        values = [float(part) for part in text.split(",")]
+    except ValueError:
+        values = [math.nan]
+    if not all(0 < value < math.inf for value in values):
+        raise argparse.ArgumentTypeError(f"give positive numbers, as 0.1 or 0.1,0.3, not {text!r}")
+    return values
+
+
+FIT_EXAMPLES = """examples:
+  varietyfit fit points.csv                           let the data choose the model
+  varietyfit fit points.csv --degree 3 --plot a.png   a cubic, and its picture
+  varietyfit fit bore.csv --shape circle --robust     centre and radius, despite outliers
+  varietyfit fit scan.txt --columns 2,3,4 --shape cylinder --json
+  varietyfit fit wire.npy --degree 2 --dim 1          a curve in space"""
+
+
+def add_fit_options(parser: Parser) -> None:
+    """The options of `varietyfit fit`, most of them those of `fit` and `read_table`."""
+    add = parser.add_argument
+    add("file", metavar="FILE", type=path, help="a text table or .npy file, one point in each row")
+    add = parser.add_argument_group("the model (by default, chosen from the data)").add_argument
+    add("--degree", metavar="D", type=int, help="the degree of the equations")
+    add("--dim", metavar="M", type=int, help="1 for a curve, 2 for a surface")
+    add("--shape", metavar="S", help="line, plane, circle, sphere, ellipse, ellipsoid or cylinder")
+    add("--bounded", action="store_true", help="a closed curve or surface; needs an even --degree")
+    add = parser.add_argument_group("the fit").add_argument
+    methods = "geometric (least orthogonal distances; the default), algebraic, taubin or "
+    add("--method", metavar="NAME", default="geometric", help=methods + "bias-corrected")
+    noise = "the known standard deviation of the noise, or one for each column: 0.1,0.3"
+    add("--sigma", metavar="S", type=deviations, help=noise)
+    add("--robust", action="store_true", help="leave out outliers; needs --degree or --shape")
+    add = parser.add_argument_group("input and output").add_argument
+    add("--columns", metavar="A,B", help="the coordinates, by name or by number from 1")
+    add("--decimal", metavar="{.,}", choices=[".", ","], help="the file's decimal mark, if unclear")
+    add("--json", action="store_true", help="print one JSON object in place of the summary")
+    add("--plot", metavar="FILE", type=path, help="also draw the fit, as .png, .pdf or .svg")
+
+
+def make_parser() -> Parser:
+    """The whole command line."""
+    about = "Fit curves, surfaces and other affine varieties to noisy points."
+    parser = Parser(prog="varietyfit", description=about, epilog=FIT_EXAMPLES)
+    parser.add_argument("--version", action="store_true", help="print the version and exit")
+    add = parser.add_subparsers(title="commands", metavar="COMMAND").add_parser
+    about = "fit a model to the points in a file"
+    fitting = add("fit", help=about, description=about.capitalize() + ".", epilog=FIT_EXAMPLES)
+    fitting.set_defaults(command=fit_command)
+    add_fit_options(fitting)
+    about = "make the paper's eight simulations, its Figure 1, an overview and results.csv"
+    example = "example:\n  varietyfit figures --out paper --format pdf"
+    figures = add("figures", help=about, description="M" + about[1:] + ".", epilog=example)
+    figures.set_defaults(command=figures_command)
+    option = figures.add_argument
+    option("--out", metavar="DIR", type=path, default="figures", help="default: %(default)s")
+    option("--format", choices=["png", "pdf", "svg"], default="png", help="default: %(default)s")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, by default the program's, and return its status."""
+    try:
+        options = make_parser().parse_args(argv)
+        if options.version:
+            from importlib.metadata import version
+
+            say(f"varietyfit {version('varietyfit')}")
+        elif "command" in options:
+            options.command(options)
+        else:
+            raise Refusal("give a command, fit or figures (see varietyfit --help)")
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        return 141
+    except Refusal as error:
+        message = str(error)
+    except MemoryError:
+        message = "out of memory: fit fewer points, or a lower --degree"
+    except OSError as error:  # the reader reports its own, so this one came from writing
+        target = repr(str(error.filename)) if error.filename else "the output"
+        message = f"cannot write {target}: {error.strerror or error}"
+    print("varietyfit: error:", *message.splitlines(), file=sys.stderr)
+    return 2
