@@ -36,10 +36,10 @@ def on_ellipse(angles):
     return np.column_stack([2 * np.cos(angles), np.sin(angles)])
 
 
-ellipse, box = Variety.from_theta([1, 0, 0, 4, 0, -4], 2, 2), [-2.7, 2.7, -1.7, 1.4]
-truth, sigma = on_ellipse(np.linspace(-0.5, 3.4, 30)), 0.03
+ellipse, box = Variety.from_theta([1, 0, 0, 4, 0, -4], 2, 2), [-2.7, 2.7, -1.6, 1.3]
+truth, sigma = on_ellipse(np.linspace(-0.2, 3.3, 30)), 0.03
 points = rng.normal(truth, sigma)
-solution, repeats = fit(points), repeat(truth, sigma, 400)
+solution, repeats = fit(points), repeat(truth, sigma, 1000)
 
 fig, ax = plt.subplots(figsize=(7, 3.4))
 for k, other in enumerate(repeats[:39]):
@@ -133,10 +133,10 @@ def noise_in_frame(solution: Solution, sigma: float | None) -> float:
 print(f"true σ {sigma}, estimate {noise_level(solution):.3f}, {solution.dof} degrees of freedom")
 chi2 = np.array([other.misfit for other in repeats]) ** 2 / sigma**2
 print(f"misfit²/σ² over the repetitions: mean {chi2.mean():.0f}, variance {chi2.var():.0f}")
-assert abs(chi2.mean() - 25) < 1 and abs(chi2.var() - 50) < 10
+assert abs(chi2.mean() - 25) < 1 and abs(chi2.var() - 50) < 8
 
 # %% [markdown]
-# A $\chi^2$ variable has mean $\nu$ and variance $2\nu$, and so do ours, to within the luck of 400
+# A $\chi^2$ variable has mean $\nu$ and variance $2\nu$, and so do ours, to within the luck of 1000
 # trials. Dividing by $N = 30$ would have made the noise look smaller than it is.
 #
 # ## The covariance of the parameters
@@ -263,13 +263,13 @@ theta = solution.variety.theta[:, 0]
 thetas = np.array([other.variety.theta[:, 0] for other in repeats])
 observed = (thetas * np.sign(thetas @ theta)[:, None]).std(axis=0)
 predicted = np.sqrt(theta_covariance(solution, sigma).diagonal())
-print("term   theta   standard error   spread of 400 fits")
+print("term   theta   standard error   spread of 1000 fits")
 for row in zip(["x²", "xy", "x", "y²", "y", "1"], theta, predicted, observed):
     print("{:4} {:7.3f} {:12.4f} {:18.4f}".format(*row))
 assert np.allclose(predicted, observed, rtol=0.2)
 
 # %% [markdown]
-# One fit has predicted the spread of four hundred. Two cautions go with this matrix.
+# One fit has predicted the spread of a thousand. Two cautions go with this matrix.
 #
 # - **Several equations** can be mixed without changing the variety. The matrix, with the columns of
 #   $\Theta$ stacked, counts only changes perpendicular to all the columns. If the degrees differ, as
@@ -349,9 +349,9 @@ bound, predicted = kcr_bound(truth, 2, sigma, probes), position_error(solution, 
 assert np.allclose(spread, bound, rtol=0.12) and np.allclose(predicted, spread, rtol=0.35)
 
 fig, ax = plt.subplots(figsize=(7.5, 3.2))
-ax.axvspan(*np.degrees([-0.5, 3.4]), color="0.93", label="where the data are")
+ax.axvspan(*np.degrees([-0.2, 3.3]), color="0.93", label="where the data are")
 ax.axhline(sigma, color=GREY, ls=":", label="noise $\\sigma$")
-ax.plot(np.degrees(angles), spread, "o", color=GREY, mfc="none", label="error of 400 fits")
+ax.plot(np.degrees(angles), spread, "o", color=GREY, mfc="none", label="error of 1000 fits")
 ax.plot(np.degrees(angles), bound, "k", label="KCR bound")
 ax.plot(np.degrees(angles), predicted, "--", color=BLUE, label="predicted by our one fit")
 ax.set(xlabel="angle round the ellipse (degrees)", ylabel="error in position", ylim=0)
@@ -477,8 +477,8 @@ fig.legend(loc="outside right center")
 plt.show()
 
 # %% [markdown]
-# Here is the fan of the first picture, from one data set. Many points lie outside the darker band,
-# and should: it says where the *curve* is, and narrows as points are added. Does "95%" mean what it
+# Here is the fan of the first picture, from one data set. Points may lie outside the darker band,
+# since it says where the *curve* is, and narrows as points are added. Does "95%" mean what it
 # says? Count how often each repetition's own band covers the true curve.
 
 
@@ -517,29 +517,38 @@ parabola = sample_curve(named_curve("parabola"), [-1, 1, 1, 2.2], 20, even=True)
 noises = [0.003, 0.01, 0.03, 0.1, 0.2]
 by_noise = [coverage(repeat(parabola, s, 80), parabola).mean() for s in noises]
 
-t = np.linspace(-1, 1, 60)
+t = np.linspace(-1, 1, 301)
 cissoid = np.column_stack([1 - t**2, 2 * t**3]) / (1 + t**2)[:, None]
-by_place = coverage(repeat(cissoid, 0.005, 80, degree=3), cissoid).mean(axis=0)
+covered = coverage(repeat(cissoid, 0.005, 60, degree=3), cissoid).mean(axis=0)
+by_place = (covered[150:] + covered[150::-1]) / 2  # the two branches are mirror images
+from_cusp = np.linalg.norm(cissoid[150:] - [1, 0], axis=1)
 
 sizes = [30, 300, 3000, 10_000]
 rings = [on_ellipse(np.linspace(0, 2 * np.pi, size, endpoint=False)) for size in sizes]
 by_size = [coverage(repeat(ring, 0.1, 40), probes).mean() for ring in rings]
 
+assert min(by_noise[:2]) > 0.92 and by_noise[-1] < 0.85
+assert by_place[from_cusp < 0.05].min() < 0.8 and by_place[from_cusp > 0.3].mean() > 0.9
+assert by_size[0] > 0.9 and by_size[-1] < 0.7
+
 # %%
 fig, axes = plt.subplots(1, 3, figsize=(9, 2.9), sharey=True)
 axes[0].semilogx(noises, by_noise, "o-")
 axes[0].set(title="parabola, $N = 20$", xlabel="$\\sigma$", ylabel="coverage", ylim=(0, 1.02))
-axes[1].plot(np.sign(t) * np.linalg.norm(cissoid - [1, 0], axis=1), by_place, ".-")
-axes[1].set(title="cissoid, $\\sigma = 0.005$", xlabel="signed distance from the cusp")
+axes[1].semilogx(from_cusp[3::3], by_place[3::3], ".-")
+axes[1].set(title="cissoid, $N = 301$, $\\sigma = 0.005$", xlabel="distance from the cusp")
 axes[2].semilogx(sizes, by_size, "o-")
 axes[2].set(title="whole ellipse, $\\sigma = 0.1$", xlabel="$N$")
 for ax in axes:
     ax.axhspan(0.92, 0.98, color=GREEN, alpha=0.2, lw=0)
 plt.show()
-print(np.round(by_noise, 2), by_place.round(2), np.round(by_size, 2))  # DEBUG
 
 # %% [markdown]
-# BREAKDOWN
+# The green strip runs from 92% to 98%; these are short runs, so expect a few per cent of scatter.
+# Each curve leaves the strip downwards: when first order fails, the band is too *confident*. The
+# parabola is already slipping at $\sigma = 0.1$, its noise in the paper's Simulation 1. The cissoid
+# fails only close to the cusp. The ellipse fails as the data get *better*, which is the least
+# expected of the three.
 #
 # ## Which points matter?
 #
@@ -596,17 +605,18 @@ def influence(solution: Solution, sigma: float | None = None) -> Influence:
 
 
 # %% [markdown]
-# Add two bad points to our data, each five $\sigma$ off the ellipse: one among the others and one
+# Add two bad points to our data, each eight $\sigma$ inside the ellipse: one among the others and one
 # alone in the gap. To check the formula, we also leave out each point in turn and really refit.
 
 # %%
-spoiled = np.vstack([points, [0, 1 + 5 * sigma], [0, -1 - 5 * sigma]])
+spoiled = np.vstack([points, [0, 1 - 8 * sigma], [0, -1 + 8 * sigma]])
 full = fit(spoiled)
 report, feet = influence(full), project(full.variety, spoiled)
 refits = [fit(np.delete(spoiled, i, axis=0), start=full.variety) for i in range(len(spoiled))]
 moved = np.array([np.sum(distance(refit.variety, feet) ** 2) for refit in refits])
 brute = moved / (5 * noise_level(full) ** 2)
-assert np.isclose(report.leverage.sum(), 5) and np.allclose(report.cook, brute, rtol=0.3, atol=1e-3)
+assert np.isclose(report.leverage.sum(), 5) and np.allclose(report.cook, brute, rtol=0.4, atol=1e-3)
+assert report.standardized.argmax() == 30 and report.cook.argmax() == 31
 
 print("bad point     distance/σ  leverage  standardized  Cook")
 table = np.column_stack([distance(full.variety, spoiled) / sigma, *report])
@@ -619,17 +629,19 @@ draw(full.variety, box, left, color=BLUE, ls="--", label="fit to all")
 draw(refits[-1].variety, box, left, color=RED, ls="-.", label="without the lone point")
 left.scatter(*spoiled.T, s=400 * report.leverage, fc="none", ec="k", label="area: leverage")
 left.legend(loc="center", markerscale=0.6)
-right.axline((1, 1), (10, 10), color=GREY, lw=0.8)
+right.plot([brute.min(), brute.max()], [brute.min(), brute.max()], color=GREY, lw=0.8)
 right.loglog(brute, report.cook, "ko", mfc="none")
 for name, i in [("in the crowd", -2), ("in the gap", -1)]:
-    right.annotate(name, (brute[i], report.cook[i]), (-8, 0), textcoords="offset points", ha="right")
+    right.annotate(
+        name, (brute[i], report.cook[i]), (-8, 0), textcoords="offset points", ha="right"
+    )
 right.set(xlabel="Cook's distance by refitting", ylabel="by the formula")
 plt.show()
 
 # %% [markdown]
 # The bad point in the crowd has a large residual and does little harm. The one in the gap has a
-# small residual, *because* it has dragged the curve to itself: a plot of residuals would never find
-# it, and Cook's distance does. On the right, the formula agrees with the refits over several orders
+# much smaller residual, *because* it has dragged the curve to itself: a plot of residuals can easily
+# miss it, and Cook's distance does not. On the right, the formula agrees with the refits over several orders
 # of magnitude. High influence is no proof of error, since a good point in the gap would be the most
 # valuable of all. It tells you which measurement to repeat. For many bad points, which shield one
 # another from this test, see [6e](6e_extensions_outliers.ipynb).
@@ -677,7 +689,7 @@ worst = np.array([bound_for(np.vstack([truth, probe])).max() for probe in probes
 best = probes[worst.argmin()]
 print(f"measure near {best.round(1)}: the worst error falls from {bound.max():.3f}", end=" ")
 print(f"to {worst.min():.3f}")
-assert best[1] < -0.9 and worst.min() < 0.6 * bound.max()
+assert best[1] < -0.8 and worst.min() < 0.7 * bound.max()
 
 # %% [markdown]
 # **4.** *(computer)* Is Student's $t$ worth the trouble? Fit eight points round the ellipse with

@@ -1,0 +1,108 @@
+"""The table of chapter 5a: which estimator commutes with which change of coordinates."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from varietyfit.algebraic import Cloud
+from varietyfit.geometric import ModelClass
+from varietyfit.lowrank import lra
+from varietyfit.nearest import distance, project
+from varietyfit.polynomials import monomial_matrix
+from varietyfit.variety import Variety
+
+T = np.linspace(-0.3, 3.6, 40)
+S = np.linspace(-1.4, 1.4, 40)
+MODELS = {  # true points, degree, dimension
+    "conic": (np.c_[2 * np.cos(T), np.sin(T)], 2, 1),
+    "cubic": (np.c_[S**2 - 1, S**3 - S], 3, 1),
+    "quadric": (np.c_[2 * np.cos(9 * T) * np.cos(S), np.sin(9 * T) * np.cos(S), np.sin(S)], 2, 2),
+    "line in space": (np.c_[S, 2 * S + 1, -S], 1, 1),
+    "ellipse in space": (np.c_[2 * np.cos(2 * T), np.sin(2 * T), np.cos(2 * T)], 2, 1),
+}
+CHANGES = {
+    "translation": (np.eye(2), [2, -1]),
+    "rotation": (np.array([[0.8, -0.6], [0.6, 0.8]]), 0),
+    "scaling": (0.2 * np.eye(2), 0),
+    "stretching": (np.diag([1, 4]), 0),
+}
+SIMILARITIES = {"translation", "rotation", "scaling"}
+TABLE = {
+    "raw": set(),
+    "algebraic": {"translation", "scaling"},
+    "taubin": SIMILARITIES,
+    "bias-corrected": SIMILARITIES,
+    "geometric": SIMILARITIES,
+}
+seeds = st.integers(0, 2**32 - 1)
+
+
+def estimate(method, points, degree, dim):
+    if method == "raw":
+        phi = monomial_matrix(points, degree)
+        return Variety.from_theta(lra(phi, len(phi) - 1).theta, points.shape[1], degree)
+    model, cloud = ModelClass.of(points.shape[1], degree, dim), Cloud.of(points)
+    return (
+        model.geometric(cloud).variety if method == "geometric" else model.direct(cloud, method)[0]
+    )
+
+
+def gap(method, name, matrix, shift, sigma, seed=0):
+    truth, degree, dim = MODELS[name]
+    points = np.random.default_rng(seed).normal(truth, sigma)
+    moved, feet = points @ matrix.T + shift, project(estimate(method, points, degree, dim), points)
+    misses = distance(estimate(method, moved, degree, dim), feet @ matrix.T + shift)
+    return misses.max() / moved.std(axis=0).max()
+
+
+@pytest.mark.parametrize("name", ["conic", "cubic"])
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("method", TABLE)
+def test_every_cell_of_the_table(method, change, name):
+    found = gap(method, name, *CHANGES[change], sigma=0.06)
+    assert found < 1e-5 if change in TABLE[method] else found > 1e-4
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("method", TABLE)
+def test_exact_data_make_every_cell_a_yes(method, change):
+    assert gap(method, "conic", *CHANGES[change], sigma=0) < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("method", "name"),
+    [
+        (method, name)
+        for method in ["taubin", "bias-corrected", "geometric"]
+        for name in MODELS
+        if (method, name) != ("bias-corrected", "ellipse in space")  # which it refuses
+    ],
+)
+@settings(max_examples=5)
+@given(seed=seeds, power=st.integers(-9, 12))
+def test_any_similarity(method, name, seed, power):
+    rng, q = np.random.default_rng(seed), MODELS[name][0].shape[1]
+    matrix = 10.0**power * np.linalg.qr(rng.normal(size=(q, q)))[0]
+    assert gap(method, name, matrix, 10.0**power * rng.normal(0, 1e3, q), 0.01, seed) < 1e-5
+
+
+@pytest.mark.parametrize("method", ["raw", "algebraic"])
+def test_plain_fits_survive_swaps_and_reflections(method):
+    assert gap(method, "cubic", np.array([[0, -1], [1, 0]]), 0, 0.05) < 1e-9
+
+
+@pytest.mark.parametrize("name", ["conic", "quadric", "line in space"])
+@settings(max_examples=5)
+@given(seed=seeds)
+def test_any_affine_map_if_the_noise_moves_too(name, seed):
+    rng, (truth, degree, dim) = np.random.default_rng(seed), MODELS[name]
+    points, q = rng.normal(truth, 0.02), truth.shape[1]
+    left, right = np.linalg.qr(rng.normal(size=(2, q, q)))[0]
+    matrix = left * rng.uniform(0.3, 3, q) @ right
+    moved = Cloud.of(points @ matrix.T + 5)
+    cloud = Cloud(moved.frame, moved.w, np.repeat(matrix[..., None], len(points), axis=2))
+    first = ModelClass.of(q, degree, dim).geometric(Cloud.of(points))
+    second = ModelClass.of(q, degree, dim).geometric(cloud)
+    assert distance(second.variety, project(first.variety, points) @ matrix.T + 5).max() < 1e-5
+    assert second.misfit == pytest.approx(first.misfit)
