@@ -11,7 +11,7 @@ from varietyfit.plotting import BLUE, GREY, RED, use_book_style
 
 use_book_style()
 rng = np.random.default_rng(1)
-t = np.linspace(-1.4, 1.4, 80)
+t = np.linspace(-1.3, 1.3, 80)
 points = np.column_stack([t**2 - 1, t**3 - t]) + 0.03 * rng.standard_normal((80, 2))
 
 _, ax = plt.subplots()
@@ -51,7 +51,7 @@ fit
 #
 # Is it right? The first cell made the points from $x = t^2 - 1$ and $y = t^3 - t = tx$, so
 # $y^2 = t^2x^2 = (x + 1)\,x^2$. The true equation is $x^3 + x^2 - y^2 = 0$, and the noise was 0.03.
-# Those three terms stand out in the fitted equation, and the other seven are small.
+# Those three terms stand out in the fitted equation, and the other seven are much smaller.
 
 # %%
 from sympy.abc import x, y
@@ -95,6 +95,7 @@ for ax, angle in zip(axes, np.radians([0, 30, 90])):
     ax.plot(grid, explicit(grid), "-.", color=RED, label="explicit, $y = f(x)$")
     vf.draw(implicit.variety, [-1.5, 1.5] * 2, ax, color=BLUE, label="implicit, $R(x, y) = 0$")
     ax.set_title(f"turned by {np.degrees(angle):.0f}°")
+    ax.label_outer()
     misfits.append(implicit.misfit)
     residuals.append(np.linalg.norm(turned[:, 1] - explicit(turned[:, 0])))
 figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
@@ -175,10 +176,12 @@ wire = np.column_stack([np.cos(u), np.sin(u), 0.5 * np.cos(2 * u)])[:80]
 torus = vf.fit(doughnut + rng.normal(0, 0.02, (400, 3)), degree=4)
 loop = vf.fit(wire + rng.normal(0, 0.02, (80, 3)), degree=2, dim=1)
 
-_, axes = plt.subplots(1, 2, figsize=(9, 3.8), subplot_kw={"projection": "3d"})
+_, axes = plt.subplots(1, 2, figsize=(9, 4.2), subplot_kw={"projection": "3d"})
 for ax, result, title in zip(axes, (torus, loop), ("degree=4", "degree=2, dim=1")):
     result.plot(ax).set_title(title)
     ax.get_legend().remove()
+    ax.view_init(elev=40, azim=-50)
+    ax.set_zticks([-0.5, 0.5])
     assert abs(result.sigma - 0.02) < 0.003
 plt.show()
 
@@ -188,10 +191,13 @@ plt.show()
 # **How sure is it?** A confidence band shows where the data hold the curve, and where they do not.
 
 # %%
-geometric.plot(band=True)
+part = np.linspace(0.6 * np.pi, 1.9 * np.pi, 25)
+sparse = np.column_stack([2 * np.cos(part), np.sin(part)]) + rng.normal(0, 0.06, (25, 2))
+conic = vf.fit(sparse, degree=2)
+conic.plot(plt.subplots(figsize=(7.5, 3.2))[1], band=True)
 plt.show()
-top, bottom = geometric.position_error([[0, 1], [0, -1]])
-assert bottom > 3 * top
+among_points, in_gap = conic.position_error([[-1.4, -0.7], [1.4, 0.7]])
+assert in_gap > 2 * among_points
 
 # %% [markdown]
 # The band is narrow among the points and wide across the gap.
@@ -218,7 +224,7 @@ law
 # | field | the connection | references |
 # |---|---|---|
 # | systems theory | a model is a set, its *behaviour* | Willems 1987, 2007 |
-# | system identification | our two distances are *misfit* and *latency* | Lemmerling, De Moor 2001 |
+# | | our two distances are *misfit* and *latency* | Lemmerling, De Moor 2001 |
 # | statistics | errors in variables | Gleser 1981; Fuller 1987; Söderström 2007 |
 # | computer vision | conics | Bookstein 1979; Kanatani 1994; Fitzgibbon, Pilu, Fisher 1999 |
 # | numerical analysis | geometric circles and ellipses | Gander, Golub, Strebel 1994 |
@@ -263,8 +269,8 @@ law
 # | [5b Sensitivity](5b_properties_sensitivity.ipynb) | How sure is the fit? |
 # | [5c Accuracy](5c_properties_accuracy.ipynb) | Which method is the most accurate? |
 # | **Extensions** | |
-# | [6a Centering](6a_extensions_centering.ipynb) | Should we subtract the mean first? |
-# | [6b Missing data](6b_extensions_missing_data.ipynb) | What if errors differ, or values are lost? |
+# | [6a Centering](6a_extensions_centering.ipynb) | Should we subtract the mean? |
+# | [6b Missing data](6b_extensions_missing_data.ipynb) | What if errors differ? |
 # | [6c Constraints](6c_extensions_constraints.ipynb) | How do we use what we already know? |
 # | [6c2 Bounded](6c2_extensions_bounded.ipynb) | How do we get a closed curve? |
 # | [6d Shapes](6d_extensions_shapes.ipynb) | What are the centre and the radius? |
@@ -334,17 +340,17 @@ law
 # %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
 # Solution
 sigmas = [vf.fit(points, degree).sigma for degree in (1, 2, 3, 4)]
-print(np.round(sigmas, 2))  # it falls until it reaches the noise, and then stays: see chapter 4d
+print(np.round(sigmas, 2))  # it falls fast down to the noise, then slowly: see chapter 4d
 assert sigmas[1] > 2 * sigmas[2] and sigmas[3] > 0.8 * sigmas[2]
 
 # %% [markdown]
-# **4.** *(computer)* The heart $(x^2 + y^2 - 1)^3 = x^2 y^3$ is a variety. Take 300 noisy points
-# from it with `vf.sample_curve`, and fit them.
+# **4.** *(computer)* The clover $(x^2 + y^2)^2 = x^3 - 3xy^2$ is a variety. Take 200 noisy points
+# from it with `vf.sample_curve`. Does `vf.fit` find its degree?
 
 # %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
 # Solution
-heart = vf.Variety.from_equations((x**2 + y**2 - 1) ** 3 - x**2 * y**3)
-found = vf.fit(vf.sample_curve(heart, [-1.5, 1.5, -1.5, 1.5], 300, sigma=0.02), degree=6)
+clover = vf.Variety.from_equations((x**2 + y**2) ** 2 - x**3 + 3 * x * y**2)
+found = vf.fit(vf.sample_curve(clover, [-1.5, 1.5, -1.5, 1.5], 200, sigma=0.015))
 found.plot()
 plt.show()
-assert abs(found.sigma - 0.02) < 0.004
+assert found.variety.degree == 4 and abs(found.sigma - 0.015) < 0.003

@@ -251,14 +251,16 @@ list(FIGURES)
 # </details>
 #
 # **2.** *(computer)* Figure 1's line must pass through the origin. How much closer to the points is
-# the best line that need not?
+# the best line that need not? Try also the recipe on the author's slides: through the mean, along
+# the first singular vector of the *uncentred* points ([6a](6a_extensions_centering.ipynb)).
 
 # %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
 # Solution
 points = SIMULATIONS[7].points
 free, pinned = vf.fit(points, degree=1), vf.fit(points, degree=1, through=[0, 0])
-print(f"through the origin {pinned.misfit:.4f}, free {free.misfit:.4f}")
-assert np.allclose([pinned.misfit, free.misfit], [7.8865, 4.4157], atol=1e-4)
+recipe = np.linalg.norm((points - points.mean(axis=0)) @ np.linalg.svd(points)[2][1])
+print(f"through the origin {pinned.misfit:.3f}, free {free.misfit:.3f}, the slides' {recipe:.3f}")
+assert np.allclose([pinned.misfit, free.misfit, recipe], [7.8865, 4.4157, 7.857], atol=1e-3)
 
 # %% [markdown]
 # **3.** *(computer)* Write `results.csv` and read it back. In which simulation does the

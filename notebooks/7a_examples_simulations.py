@@ -119,18 +119,19 @@ def read_simulation(entry: dict[str, Any]) -> Simulation:
     """A simulation from its entry in the data file. Everyone shares it, so nothing can change."""
     points = np.array(entry["points"], dtype=float)
     points.flags.writeable = False
-    fixed = {"box": tuple(entry["box"]), "interpolated": tuple(entry["interpolated"])}
-    return Simulation(**entry | fixed | {"points": points})
+    fields: dict[str, Any] = {key: tuple(entry[key]) for key in ("box", "interpolated")}
+    fields["points"] = points
+    return Simulation(**entry | fields)
 
 
 DATA = files("varietyfit").joinpath("data/simulations.json")
 SIMULATIONS = tuple(map(read_simulation, json.loads(DATA.read_bytes())["simulations"]))
 
 # %%
-print("   curve          N  degree  sigma   equation")
+print("   curve          N  degree  sigma  equation")
 for each in SIMULATIONS:
     equation = f"{each.truth.equations()[0]} = 0" if each.truth else ""
-    settings = f"{len(each.points):3} {each.degree:5}    {each.sigma or '':<7}"
+    settings = f"{len(each.points):3} {each.degree:5}    {each.sigma or '':<6}"
     print(f"{each.number}  {each.name:12} {settings} {equation}".rstrip())
 parabola, hyperbola, cissoid, folium, eight, limacon, rose, special = SIMULATIONS
 assert sum(len(each.interpolated) for each in SIMULATIONS) == 6
@@ -216,7 +217,7 @@ def plot_simulation(
 
 def add_legend(figure: Any, columns: int) -> None:
     """One legend for all the panels of a figure, underneath them."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         entries |= {label: handle for handle, label in zip(*ax.get_legend_handles_labels())}
     labels = [label for label in (*LOOKS, "data", "interpolated point") if label in entries]
@@ -226,7 +227,7 @@ def add_legend(figure: Any, columns: int) -> None:
 
 # %%
 def show(*simulations):
-    figure, axes = plt.subplots(1, len(simulations), figsize=(9, 4.2 if simulations[2:] else 4.6))
+    figure, axes = plt.subplots(1, len(simulations), figsize=(9, 3.6 if simulations[2:] else 4.6))
     for simulation, ax in zip(simulations, axes):
         plot_simulation(simulation, ax)
     add_legend(figure, columns=6)
@@ -238,8 +239,8 @@ show(parabola, hyperbola, special)
 # %% [markdown]
 # Three conics. The parabola's fit is an *ellipse*: parabolas form a thin wall between ellipses and
 # hyperbolas, and noise always pushes a fit to one side of it. Along the data you could not tell.
-# In Simulation 8 the three criteria give three different answers, and the plain algebraic fit does
-# not even close up.
+# In Simulation 8 the three criteria give three different answers, and the plain algebraic fit is an
+# ellipse so long that we see only its two sides.
 
 # %%
 assert vf.fit(parabola.points, degree=2).kind == "ellipse"
@@ -248,9 +249,9 @@ show(cissoid, folium)
 # %% [markdown]
 # Two cubics. The cissoid is famous for its cusp, but that is at $(1, 0)$, outside the paper's box,
 # and the box is 20 times as tall as it is wide. Distances are not what they seem in that panel.
-# At the folium's node the fits' branches turn aside and do not cross. A crossing needs
-# $R = R_x = R_y = 0$ at one point, three conditions on two coordinates, so a fitted curve almost
-# never has one.
+# At the folium's node the red curve's branches turn aside, and under a magnifying glass so do the
+# blue one's. A crossing needs $R = R_x = R_y = 0$ at one point, three conditions on two
+# coordinates, so a fitted curve almost never has one.
 
 # %%
 left, right, bottom, top = cissoid.box
@@ -347,8 +348,9 @@ add_legend(figure, columns=4)
 plt.show()
 
 # %% [markdown]
-# More points pull both fits on to the true curve. More noise blurs the node first, since a point
-# there could belong to either branch.
+# More points pull both fits on to the true curve. Once the noise is comparable with the loop, both
+# lose it. The geometric fit then lowers its misfit by running extra branches through the cloud:
+# the closest curve need not be the truest ([5c](5c_properties_accuracy.ipynb)).
 #
 # Now try it yourself. The noise is a multiple of the paper's, and the degree is counted from the
 # true one. Things to look for: how much noise each curve can stand; what a degree too low does;

@@ -40,7 +40,7 @@ plt.show()
 # all of them. What is missing is a way in from the shell.
 #
 # **Goals.** Build the `varietyfit` command. Find the paper's MATLAB programs in our library, and
-# run three faults in them. Learn how these notebooks become that library, and how to change it.
+# run two faults in them. Learn how these notebooks become that library, and how to change it.
 #
 # **Prerequisites.** `vf.fit` ([6f](6f_extensions_together.ipynb)), the figures
 # ([7a2](7a2_examples_figures.ipynb)) and reading files ([7c](7c_examples_reading_files.ipynb)).
@@ -63,6 +63,7 @@ import math
 import os
 import re
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -105,7 +106,10 @@ FIT_WORDS = [
     (r"\b(robust|bounded)=True", r"--\1"),
     (r'\b(degree|dim|shape|method)="?([\w-]+)"?', r"--\1 \2"),
     (r"(--\w+ \d+), (?=--)", r"\1 "),
-    (r"\b(leave|give|[Tt]he) (degree|dim)(?= out| must)", r"\1 --\2"),
+    (r"(?:The )?\b(degree|dim)(?= out\.| must be)", r"--\1"),
+    (r'(--method \w+, not) "([\w-]+)"', r"\1 \2"),
+    (r"through and bounded need a degree, or terms", "--bounded needs an even --degree"),
+    (r"let some coordinate vary, .*", "give a larger --sigma."),
     (r"a degree or a shape", "--degree or --shape"),
     (r"[Cc]hoose the columns to fit", "Choose them with --columns"),
     (r"\b[Tt]he array\b", lambda match: match[0][:3] + " table"),
@@ -160,7 +164,7 @@ def check_plot(plot: Path, source: Path) -> None:
     if existed and source.exists() and plot.samefile(source):
         raise Refusal(f"--plot would overwrite the data in {str(source)!r}: choose another name")
     if plot.suffix[1:].lower() not in UNDATED:
-        raise Refusal(f"--plot {str(plot)!r}: end the name with .{' or .'.join(UNDATED)}")
+        raise Refusal(f"--plot {str(plot)!r}: end the name with one of .{', .'.join(UNDATED)}")
     plot.open("ab").close()  # appending nothing leaves an earlier picture as it is
     if not existed:
         plot.resolve().unlink()
@@ -177,7 +181,10 @@ def write_plot(result: "Fit", path: Path) -> None:
         result.plot(ax).set_title(headline(result))
         return figure
 
-    save_figure(make, path)
+    with warnings.catch_warnings(record=True, action="default") as caught:
+        save_figure(make, path)
+    for warning in caught:  # such as a letter in a column's name that the font lacks
+        print(f"varietyfit: warning: {warning.message}", file=sys.stderr)
 
 
 # %%
@@ -188,7 +195,8 @@ def report(result: "Fit", table: "pd.DataFrame", as_json: bool) -> str:
 
     outliers = (~result.inliers).nonzero()[0].tolist()
     if as_json:
-        record = result.to_dict() | {"outliers": table.index[outliers].tolist()}
+        record = result.to_dict()
+        record["outliers"] = table.index[outliers].tolist()
         if record["selection"]:
             record["selection"]["note"] = for_shell(record["selection"]["note"], table.index)
         return json.dumps(record | {"columns": table.columns.tolist()}, allow_nan=False)
@@ -405,8 +413,9 @@ assert shell("varietyfit fit bore.csv --shape circle --robust --columns x,y") ==
 # | `plot_model(r, rect)` | `vf.draw(variety, box)` |
 # | `test`, `examples` | `plot_simulation`, `SIMULATIONS` |
 #
-# Because the code is printed, we can check it, which is the point of printing it. Here are three
-# faults, each run in a NumPy translation. [The errata](../docs/errata.md) list all that we know of.
+# Because the code is printed, we can check it, which is the point of printing it. We met one fault in
+# [4a](4a_algorithms_algebraic.ipynb): on exact data `bclra` can discard the right eigenvalue. Here
+# are two more, each run in a NumPy translation. [The errata](../docs/errata.md) list them all.
 #
 # **`nslra` starts from the wrong rows.** It wants the $x$ and $y$ rows of the low-rank
 # approximation $\hat\Phi$ as its first $\hat w$, and takes rows $s$ and $2s$, with $s = (n - 1)/2$.
@@ -436,25 +445,6 @@ print(f"equations found: {theirs.shape[1]} by the paper's lra, {ours.shape[1]} b
 assert theirs.size == 0 and np.allclose(ours.T @ Phi, 0)
 
 # %% [markdown]
-# **`bclra` can discard the right answer.** It finds every $s$ at which the corrected matrix
-# $\Psi(s)$ is singular, throws away the negative ones, and takes the least that remains as
-# $\sigma^2$. On exact data the right one is 0, and rounding makes it slightly negative about half
-# the time. We show it for lines, where $\Psi(s) = \Phi\Phi^\top - sN \operatorname{diag}(1, 1, 0)$
-# and the values of $s$ are the eigenvalues of the points' covariance matrix.
-
-# %%
-rng, lost = np.random.default_rng(0), 0
-for _ in range(100):
-    exact = rng.normal(size=2) + rng.normal(size=(20, 1)) * rng.normal(size=2)
-    roots = np.linalg.eigvalsh(np.cov(exact.T, bias=True))
-    lost += roots[roots >= 0].min() == roots.max()
-    assert vf.fit(exact, degree=1, method="bias-corrected").sigma < 1e-7
-assert 20 < lost < 80
-
-# %% [markdown]
-# Each time the root is lost, the next one gives the line *perpendicular* to the data. Our version
-# brackets the first root and never has to choose ([4a](4a_algorithms_algebraic.ipynb)).
-#
 # ## How the book becomes a library
 #
 # The paper is a *literate program*: one source, from which a tool *weaves* the text and *tangles*

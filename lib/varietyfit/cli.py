@@ -7,6 +7,7 @@ import math
 import os
 import re
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -40,7 +41,10 @@ FIT_WORDS = [
     (r"\b(robust|bounded)=True", r"--\1"),
     (r'\b(degree|dim|shape|method)="?([\w-]+)"?', r"--\1 \2"),
     (r"(--\w+ \d+), (?=--)", r"\1 "),
-    (r"\b(leave|give|[Tt]he) (degree|dim)(?= out| must)", r"\1 --\2"),
+    (r"(?:The )?\b(degree|dim)(?= out\.| must be)", r"--\1"),
+    (r'(--method \w+, not) "([\w-]+)"', r"\1 \2"),
+    (r"through and bounded need a degree, or terms", "--bounded needs an even --degree"),
+    (r"let some coordinate vary, .*", "give a larger --sigma."),
     (r"a degree or a shape", "--degree or --shape"),
     (r"[Cc]hoose the columns to fit", "Choose them with --columns"),
     (r"\b[Tt]he array\b", lambda match: match[0][:3] + " table"),
@@ -82,7 +86,7 @@ def check_plot(plot: Path, source: Path) -> None:
     if existed and source.exists() and plot.samefile(source):
         raise Refusal(f"--plot would overwrite the data in {str(source)!r}: choose another name")
     if plot.suffix[1:].lower() not in UNDATED:
-        raise Refusal(f"--plot {str(plot)!r}: end the name with .{' or .'.join(UNDATED)}")
+        raise Refusal(f"--plot {str(plot)!r}: end the name with one of .{', .'.join(UNDATED)}")
     plot.open("ab").close()  # appending nothing leaves an earlier picture as it is
     if not existed:
         plot.resolve().unlink()
@@ -99,7 +103,10 @@ def write_plot(result: "Fit", path: Path) -> None:
         result.plot(ax).set_title(headline(result))
         return figure
 
-    save_figure(make, path)
+    with warnings.catch_warnings(record=True, action="default") as caught:
+        save_figure(make, path)
+    for warning in caught:  # such as a letter in a column's name that the font lacks
+        print(f"varietyfit: warning: {warning.message}", file=sys.stderr)
 
 
 def report(result: "Fit", table: "pd.DataFrame", as_json: bool) -> str:
@@ -108,7 +115,8 @@ def report(result: "Fit", table: "pd.DataFrame", as_json: bool) -> str:
 
     outliers = (~result.inliers).nonzero()[0].tolist()
     if as_json:
-        record = result.to_dict() | {"outliers": table.index[outliers].tolist()}
+        record = result.to_dict()
+        record["outliers"] = table.index[outliers].tolist()
         if record["selection"]:
             record["selection"]["note"] = for_shell(record["selection"]["note"], table.index)
         return json.dumps(record | {"columns": table.columns.tolist()}, allow_nan=False)

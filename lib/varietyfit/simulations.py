@@ -60,8 +60,9 @@ def read_simulation(entry: dict[str, Any]) -> Simulation:
     """A simulation from its entry in the data file. Everyone shares it, so nothing can change."""
     points = np.array(entry["points"], dtype=float)
     points.flags.writeable = False
-    fixed = {"box": tuple(entry["box"]), "interpolated": tuple(entry["interpolated"])}
-    return Simulation(**entry | fixed | {"points": points})
+    fields: dict[str, Any] = {key: tuple(entry[key]) for key in ("box", "interpolated")}
+    fields["points"] = points
+    return Simulation(**entry | fields)
 
 
 DATA = files("varietyfit").joinpath("data/simulations.json")
@@ -133,7 +134,7 @@ def plot_simulation(
 
 def add_legend(figure: Any, columns: int) -> None:
     """One legend for all the panels of a figure, underneath them."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         entries |= {label: handle for handle, label in zip(*ax.get_legend_handles_labels())}
     labels = [label for label in (*LOOKS, "data", "interpolated point") if label in entries]
