@@ -57,9 +57,9 @@ plt.show()
 # the geometric fit the three curves coincide. The paper notes the difference in one sentence after
 # (5), and has a bare heading for it in Section 5. The table and the proofs here are ours.
 #
-# **Goals.** Say exactly what it means for a fit not to depend on the coordinates. Decide it for five
-# estimators and four kinds of change, with a proof for each yes and a counterexample for each no.
-# Know what to do when the axes have different units.
+# **Goals.** Say exactly what it means for a fit not to depend on the coordinates. Decide it for
+# five estimators and four kinds of change, with a proof for each yes and a counterexample for each
+# no. Know what to do when the axes have different units.
 #
 # **Prerequisites.** The direct fits ([4a](4a_algorithms_algebraic.ipynb)) and the geometric fit
 # ([4b](4b_algorithms_geometric.ipynb)).
@@ -132,8 +132,8 @@ assert (gaps[proved] < 1e-6).all() and (gaps[~proved] > 1e-3).all()
 # Each "no" is settled: these 25 points are its counterexample. A "yes" on one data set settles
 # nothing, so each needs a proof. Translations, rotations and uniform scalings combine into the
 # **similarities**, $T(w) = sQw + b$ with $Q$ orthogonal and $s > 0$; reflections come for free. The
-# proofs hold for any $q$ and $d$. Where the best model is not unique, they say that $T$ maps the set
-# of best models to the set of best models.
+# proofs hold for any $q$ and $d$. Where the best model is not unique, they say that $T$ maps the
+# set of best models to the set of best models.
 #
 # ## The proofs
 #
@@ -204,8 +204,8 @@ for name, (u, v) in {
 # The residuals are the same each time and the norm is not, so each system prefers different
 # polynomials: those with long coefficient vectors. The frame repairs translation and scaling by
 # always choosing the same origin and unit. It does not choose the axes' direction, and rotation
-# still fails, for a small reason: $2xy$ is the same saddle as $x^2 - y^2$, but its squared norm is 4
-# rather than 2. Exercise 3 mends that.
+# still fails, for a small reason: $2xy$ is the same saddle as $x^2 - y^2$, but its squared norm is
+# 4 rather than 2. Exercise 3 mends that.
 #
 # ## Stretching, and what to do about it
 #
@@ -275,9 +275,9 @@ plt.show()
 #
 # </details>
 #
-# **3.** *(computer)* Weigh the coefficient of $x^i y^j$ in $\|\theta\|^2$ by $i!\,j!/(i + j)!$, which
-# gives Bombieri's norm on each degree. Show that the fit in the frame becomes equivariant under
-# all three similarities.
+# **3.** *(computer)* Weigh the coefficient of $x^i y^j$ in $\|\theta\|^2$ by $i!\,j!/(i + j)!$,
+# which gives Bombieri's norm on each degree. Show that the fit in the frame becomes equivariant
+# under all three similarities.
 
 # %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
 # Solution

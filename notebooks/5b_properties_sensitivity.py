@@ -88,7 +88,7 @@ means that it is estimated from the misfit, and bands then allow for the error o
 
 from collections.abc import Iterator
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import scipy
@@ -181,7 +181,7 @@ def modes(solution: Solution) -> Array:
         triangle = np.zeros((count, count))
         for _, jacobian in jacobians(solution, solution.cloud, solution.u):
             rows = np.hstack([triangle.T, jacobian.reshape(count, -1)]).T
-            triangle = np.linalg.qr(rows, mode="r")
+            triangle = np.asarray(np.linalg.qr(rows, mode="r"))
         _, singular, directions = np.linalg.svd(triangle)
     if (singular[:freedom] <= 100 * EPS * singular[0]).any():
         raise FitError(
@@ -272,9 +272,9 @@ assert np.allclose(predicted, observed, rtol=0.2)
 # One fit has predicted the spread of a thousand. Two cautions go with this matrix.
 #
 # - **Several equations** can be mixed without changing the variety. The matrix, with the columns of
-#   $\Theta$ stacked, counts only changes perpendicular to all the columns. If the degrees differ, as
-#   for a plane and a quadric, even more changes are idle: add the plane times $x$ to the quadric.
-#   Then trust only the variances of quantities that belong to the variety itself.
+#   $\Theta$ stacked, counts only changes perpendicular to all the columns. If the degrees differ,
+#   as for a plane and a quadric, even more changes are idle: add the plane times $x$ to the
+#   quadric. Then trust only the variances of quantities that belong to the variety itself.
 # - **Far from the origin** the coefficients are so tightly correlated that sums over the matrix
 #   cancel most of their digits, just as sums over $\Theta$ do.
 #
@@ -377,8 +377,8 @@ plt.show()
 # where a branch *might* be although the fit has none.
 #
 # For a 95% chance of covering any one given point of the true curve, $t$ is the normal quantile
-# 1.96 if $\sigma$ is known, and Student's with $\nu$ degrees of freedom if it is estimated. To cover
-# the *whole* curve at once we need $\|z\| \le t$ itself to hold, and $t^2$ is a quantile of
+# 1.96 if $\sigma$ is known, and Student's with $\nu$ degrees of freedom if it is estimated. To
+# cover the *whole* curve at once we need $\|z\| \le t$ itself to hold, and $t^2$ is a quantile of
 # $\chi^2_k$, or of $k F_{k,\nu}$ (Scheffé's band). The first case is the second with $k = 1$.
 
 
@@ -454,16 +454,16 @@ def draw_band(
     if solution.variety.q != 2 or solution.family.codim != 1:
         raise FitError("A band can be drawn only for a curve in the plane: use position_error.")
     limits, width = as_box(box, 2), half_width(solution, sigma, level, simultaneous)
-    x, y = np.meshgrid(*np.linspace(*limits.T, 400).T)
+    x, y = np.meshgrid(*(np.linspace(low, high, 400) for low, high in limits))
     scores = band_scores(solution, np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
     label = f"{100 * level:g}% {'simultaneous ' * simultaneous}band"
     style = {"color": BLUE, "alpha": 0.25, "label": label, "zorder": 1} | style
-    axes: Axes = axes_for(2, ax)
+    axes = axes_for(2, ax)
     axes.fill([], [], **{"linewidth": 0} | style)  # a contour set has no entry in a legend
     look = {"colors": [style["color"]], "alpha": style["alpha"], "zorder": style["zorder"]}
     axes.contourf(x, y, scores / width, levels=[-1, 1], **look)
     show_box(axes, limits, solution.variety.variables)
-    return axes
+    return cast("Axes", axes)
 
 
 # %%
@@ -492,7 +492,7 @@ pointwise = coverage(repeats, probes).mean(axis=0)
 whole = coverage(repeats, probes, simultaneous=True).all(axis=1).mean()
 print(f"a given point is covered in {pointwise.min():.0%} to {pointwise.max():.0%} of the trials")
 print(f"the simultaneous band covers the whole curve in {whole:.0%}")
-assert 0.92 < pointwise.min() and pointwise.max() < 0.98 and whole > 0.95
+assert pointwise.min() > 0.92 and pointwise.max() < 0.98 and whole > 0.95
 
 # %% [markdown]
 # The promise is kept all round the ellipse, gap included. Scheffé's band errs on the safe side,
@@ -508,7 +508,8 @@ assert 0.92 < pointwise.min() and pointwise.max() < 0.98 and whole > 0.95
 # 2. **Singular points.** Near a node, noise gives points to the wrong branch; at a cusp the two
 #    branches are closer together than any noise.
 # 3. **Very many points.** The band shrinks like $1/\sqrt N$, but the geometric fit has a bias of
-#    order $\sigma^2 \times$ curvature that does not shrink at all ([5c](5c_properties_accuracy.ipynb)).
+#    order $\sigma^2 \times$ curvature that does not shrink at all
+#    ([5c](5c_properties_accuracy.ipynb)).
 #
 # One experiment for each. The second fits a cubic to the cissoid, whose cusp is at $(1, 0)$.
 
@@ -563,8 +564,8 @@ plt.show()
 # $$D_i = \frac{\|J\delta_i\|^2}{k\sigma^2} = \frac{r_i^2}{k\sigma^2}\,\frac{h_i}{(1 - h_i)^2}.$$
 #
 # This is **Cook's distance**. At $D_i = 1$, one point moves the curve as far as all the noise
-# together typically does. With $c$ equations a point owns a $c \times c$ block of $H$, and we add up
-# the same terms along the block's eigenvectors.
+# together typically does. With $c$ equations a point owns a $c \times c$ block of $H$, and we add
+# up the same terms along the block's eigenvectors.
 
 
 # %%
@@ -605,8 +606,8 @@ def influence(solution: Solution, sigma: float | None = None) -> Influence:
 
 
 # %% [markdown]
-# Add two bad points to our data, each eight $\sigma$ inside the ellipse: one among the others and one
-# alone in the gap. To check the formula, we also leave out each point in turn and really refit.
+# Add two bad points to our data, each eight $\sigma$ inside the ellipse: one among the others and
+# one alone in the gap. To check the formula, we also leave out each point in turn and really refit.
 
 # %%
 spoiled = np.vstack([points, [0, 1 - 8 * sigma], [0, -1 + 8 * sigma]])
@@ -640,11 +641,11 @@ plt.show()
 
 # %% [markdown]
 # The bad point in the crowd has a large residual and does little harm. The one in the gap has a
-# much smaller residual, *because* it has dragged the curve to itself: a plot of residuals can easily
-# miss it, and Cook's distance does not. On the right, the formula agrees with the refits over several orders
-# of magnitude. High influence is no proof of error, since a good point in the gap would be the most
-# valuable of all. It tells you which measurement to repeat. For many bad points, which shield one
-# another from this test, see [6e](6e_extensions_outliers.ipynb).
+# much smaller residual, *because* it has dragged the curve to itself: a plot of residuals can
+# easily miss it, and Cook's distance does not. On the right, the formula agrees with the refits
+# over several orders of magnitude. High influence is no proof of error, since a good point in the
+# gap would be the most valuable of all. It tells you which measurement to repeat. For many bad
+# points, which shield one another from this test, see [6e](6e_extensions_outliers.ipynb).
 #
 # ## Summary
 #
@@ -669,8 +670,8 @@ plt.show()
 #
 # </details>
 #
-# **2.** *(pencil)* Show that the mean of $s^2$ over the feet of the data is $\sigma^2 k/N$, whatever
-# the curve and wherever the points lie on it.
+# **2.** *(pencil)* Show that the mean of $s^2$ over the feet of the data is $\sigma^2 k/N$,
+# whatever the curve and wherever the points lie on it.
 #
 # <details><summary>Solution</summary>
 #

@@ -72,8 +72,8 @@ plt.show()
 # curve. Unlike an error in $\theta$, this does not depend on how the equation is written.
 #
 # Consider any smooth estimator that returns the true model when the data are exact. To first order
-# its error $\delta$ is linear in the noise. Noise along the curve leaves the data exact, so only the
-# noise $r$ across it counts: $\delta = -Kr$ for some matrix $K$. If the points all move on to a
+# its error $\delta$ is linear in the noise. Noise along the curve leaves the data exact, so only
+# the noise $r$ across it counts: $\delta = -Kr$ for some matrix $K$. If the points all move on to a
 # neighbouring model $\delta$, then $r = -J\delta$ and the estimator must follow, so $KJ = I$ (we
 # use $k$ parameters, none redundant). Hence $K = J^+ + E$ with $EJ = 0$, and
 #
@@ -93,10 +93,11 @@ assert np.isclose(np.sqrt(np.mean(bounds**2)), 0.1 * np.sqrt(5 / 40))
 # %% [markdown]
 # ## What first order leaves out
 #
-# Noise along a tangent takes a point *off* a bent curve, and always to the outside: a step $e$ along
-# the tangent ends $\kappa e^2/2$ from a curve of curvature $\kappa$. So on average noisy points lie
-# $\sigma^2\kappa/2$ outside, and the geometric fit follows them as far as its parameters let it.
-# That is a least-squares problem with the Jacobian $J$, and $N$ plays no part in the answer.
+# Noise along a tangent takes a point *off* a bent curve, and always to the outside: a step $e$
+# along the tangent ends $\kappa e^2/2$ from a curve of curvature $\kappa$. So on average noisy
+# points lie $\sigma^2\kappa/2$ outside, and the geometric fit follows them as far as its parameters
+# let it. That is a least-squares problem with the Jacobian $J$, and $N$ plays no part in the
+# answer.
 
 # %%
 probes = arc(100)
@@ -205,7 +206,7 @@ for width in [1, 2, 10]:
 # | situation | method | why |
 # |---|---|---|
 # | most of the time | `"geometric"` | it meets the bound, and comes with error bars |
-# | very many points, noise not small beside the bends | `"bias-corrected"` | it alone is consistent |
+# | very many points, sizeable noise | `"bias-corrected"` | it alone is consistent |
 # | a quick look, a start, or thousands of fits | `"taubin"` | one small eigenproblem, modest bias |
 # | exact data, or to reproduce the paper | `"algebraic"` | all methods agree on exact data |
 #
@@ -221,8 +222,8 @@ for width in [1, 2, 10]:
 # ## Summary
 #
 # - To first order no method beats an error of $\sigma\sqrt{k/N}$, and the geometric fit attains it.
-# - The algebraic, Taubin's and the geometric fit each have a bias of order $\sigma^2$ that no amount
-#   of data removes. On our arc it is largest for the first and least for the last.
+# - The algebraic, Taubin's and the geometric fit each have a bias of order $\sigma^2$ that no
+#   amount of data removes. On our arc it is largest for the first and least for the last.
 # - The bias-corrected fit is consistent, at the price of some variance where $\|\nabla R\|$ varies.
 #
 # ## Exercises
@@ -239,8 +240,8 @@ for width in [1, 2, 10]:
 #
 # </details>
 #
-# **2.** *(pencil)* A camera finds 2,000 edge points on a coin of radius 200 pixels, each good to half
-# a pixel. You fit a circle. Does the geometric fit's bias matter?
+# **2.** *(pencil)* A camera finds 2,000 edge points on a coin of radius 200 pixels, each good to
+# half a pixel. You fit a circle. Does the geometric fit's bias matter?
 #
 # <details><summary>Solution</summary>
 #
@@ -261,7 +262,8 @@ for size in [100, 10_000, 100_000]:
     assert np.abs(misses).max() < 2 / np.sqrt(size)
 
 # %% [markdown]
-# **4.** *(computer)* Give $x$ noise of 0.1 and $y$ none. Is the bias-corrected fit still consistent?
+# **4.** *(computer)* Give $x$ noise of 0.1 and $y$ none. Is the bias-corrected fit still
+# consistent?
 
 # %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
 # Solution

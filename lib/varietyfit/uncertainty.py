@@ -7,7 +7,7 @@ means that it is estimated from the misfit, and bands then allow for the error o
 
 from collections.abc import Iterator
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import scipy
@@ -68,7 +68,7 @@ def modes(solution: Solution) -> Array:
         triangle = np.zeros((count, count))
         for _, jacobian in jacobians(solution, solution.cloud, solution.u):
             rows = np.hstack([triangle.T, jacobian.reshape(count, -1)]).T
-            triangle = np.linalg.qr(rows, mode="r")
+            triangle = np.asarray(np.linalg.qr(rows, mode="r"))
         _, singular, directions = np.linalg.svd(triangle)
     if (singular[:freedom] <= 100 * EPS * singular[0]).any():
         raise FitError(
@@ -237,16 +237,16 @@ def draw_band(
     if solution.variety.q != 2 or solution.family.codim != 1:
         raise FitError("A band can be drawn only for a curve in the plane: use position_error.")
     limits, width = as_box(box, 2), half_width(solution, sigma, level, simultaneous)
-    x, y = np.meshgrid(*np.linspace(*limits.T, 400).T)
+    x, y = np.meshgrid(*(np.linspace(low, high, 400) for low, high in limits))
     scores = band_scores(solution, np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
     label = f"{100 * level:g}% {'simultaneous ' * simultaneous}band"
     style = {"color": BLUE, "alpha": 0.25, "label": label, "zorder": 1} | style
-    axes: Axes = axes_for(2, ax)
+    axes = axes_for(2, ax)
     axes.fill([], [], **{"linewidth": 0} | style)  # a contour set has no entry in a legend
     look = {"colors": [style["color"]], "alpha": style["alpha"], "zorder": style["zorder"]}
     axes.contourf(x, y, scores / width, levels=[-1, 1], **look)
     show_box(axes, limits, solution.variety.variables)
-    return axes
+    return cast("Axes", axes)
 
 
 class Influence(NamedTuple):
