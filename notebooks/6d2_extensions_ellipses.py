@@ -32,8 +32,8 @@ for seed, (ax, solution) in enumerate(zip(axes.flat, conics)):
 plt.show()
 
 # %% [markdown]
-# Eight sets of measurements of one arc, and the best conic for each. Some close up, and some never
-# will. Like the last chapter, this one is ours and not the paper's.
+# Eight sets of measurements of one arc, and the best conic for each. Most close up, but one
+# never will. Like the last chapter, this one is ours and not the paper's.
 #
 # **Goals.** Read the centre, axes and kind of a quadric from its coefficients. Fit ellipses and
 # ellipsoids, directly and geometrically. Check their standard errors.

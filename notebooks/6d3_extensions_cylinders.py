@@ -236,8 +236,8 @@ plt.show()
 #
 # <details><summary>Solution</summary>
 #
-# The rings $x^2 + y^2 = 1$, $z = \pm1$ lie on $x^2 + y^2 - 1 + t\,(z^2 - 1) = 0$ for every $t$. Only
-# $t = 0$ is a cylinder, which is why this class does not look for a rival among all quadrics.
+# The rings $x^2 + y^2 = 1$, $z = \pm1$ lie on $x^2 + y^2 - 1 + t\,(z^2 - 1) = 0$ for every $t$.
+# Only $t = 0$ is a cylinder, so this class does not look for a rival among all quadrics.
 #
 # </details>
 #

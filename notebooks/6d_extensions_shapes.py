@@ -698,10 +698,10 @@ bend = pinned.geometric(cloud)
 error = pinned.covariance(bend, bend.misfit / np.sqrt(bend.dof))[0]["radius"]
 print(f"radius {pinned.shape(bend.variety, cloud).radius:.2f} ± {error:.2f}")
 assert np.abs(bend.variety(ends)).max() < 1e-12 and bend.dof == solution.dof + 2
-assert error < 0.6 * stderr["radius"] and refusal(pinned, [[0, 4]]) is None
+assert error < 0.5 * stderr["radius"] and refusal(pinned, [[0, 4]]) is None
 
 # %% [markdown]
-# Knowing the ends roughly halves the error of the radius.
+# Knowing the ends more than halves the error of the radius.
 #
 # ## Summary
 #

@@ -61,6 +61,8 @@ plt.show()
 # export to varietyfit.robust
 """Fits that survive outliers: random guesses, scored by how unlikely they are to be accidents."""
 
+from contextlib import suppress
+
 import numpy as np
 import scipy
 
@@ -72,6 +74,7 @@ from varietyfit.points import Array, FitError, Frame, Mask, chunks, normalize, r
 from varietyfit.polynomials import Monomials
 from varietyfit.projection import columns, dot, normal_basis, times
 from varietyfit.solver import Solution
+from varietyfit.uncertainty import position_error
 from varietyfit.variety import Variety
 
 
@@ -267,12 +270,13 @@ def consensus(model: ModelClass, cloud: Cloud, floor: float, rng: np.random.Gene
 # curve even though the guesses were general polynomials. Then *all* the points are judged against
 # that fit, and we repeat until the inliers stop changing. Only points near the cut need an exact
 # projection. No residual counts as smaller than the data's own rounding, which for an outline in
-# whole pixels is $1/\sqrt{12}$ of a pixel.
+# whole pixels is $1/\sqrt{12}$ of a pixel. If the user has stated the noise, an inlier must also be
+# plausible under it, within about $4\sigma$, unless that would contradict the bulk of the inliers.
 
 
 # %%
 # export to varietyfit.robust
-def inliers_of(variety: Variety, cloud: Cloud, size: int, floor: float) -> Mask:
+def inliers_of(variety: Variety, cloud: Cloud, size: int, floor: float, noise: float) -> Mask:
     """The points that belong to a fitted variety, by their true distances where it matters."""
     phi, codim = variety.phi, variety.q - variety.dim
     theta = coefficients_in(variety, cloud, phi)
@@ -284,6 +288,9 @@ def inliers_of(variety: Variety, cloud: Cloud, size: int, floor: float) -> Mask:
         u = nearest(phi, theta, codim, near.w, near.root, np.zeros(near.w.shape))
         squares[close] = np.fmin(dot(u, u)[0], 1e100)
         cut = judge(squares[None], size, codim, floor)[1][0]
+    plausible = scipy.special.chdtri(codim, 1e-4) * noise**2
+    if (squares <= plausible).sum() >= 0.8 * (squares <= cut).sum():
+        cut = min(cut, plausible)
     return np.asarray(squares <= max(cut, floor**2))
 
 
@@ -303,16 +310,51 @@ def subset(cloud: Cloud, which: Mask | np.ndarray) -> Cloud:
     return Cloud(frame, w, columns(cloud.root, which))
 
 
+# %% [markdown]
+# One danger is left. Where the data leave the curve free, as on the far side of an arc, it can bend
+# through a stray point at almost no cost. That point then has great leverage
+# ([5b](5b_properties_sensitivity.ipynb)): the fit is wrong, and its standard errors shrink. So if
+# the lonely places hold clutter, and no more inliers than luck could supply, we search again
+# without the lonely points. They come back only where the others already fix the curve.
+
+
+# %%
+# export to varietyfit.robust
+def suspects(cloud: Cloud, drawn: np.ndarray, kept: Mask, size: int) -> Mask:
+    """The lonely points; none, if too many of the `drawn` ones were `kept` for that to be luck."""
+    tree = scipy.spatial.KDTree(cloud.w[:, drawn].T)
+    gaps = np.ravel(tree.query(tree.data, k=[5])[0])
+    reach = 3 * np.median(gaps[kept])
+    on, off = (gaps[kept] > reach).sum(), (gaps[~kept] > reach).sum()
+    if not off or on > min(2 * off, size + off / 5):
+        return np.zeros(len(cloud), dtype=bool)
+    return np.ravel(np.isinf(tree.query(cloud.w.T, k=[5], distance_upper_bound=reach)[0]))
+
+
+def unconfirmed(solution: Solution, cloud: Cloud, doubtful: Mask, floor: float) -> Mask:
+    """The doubtful points whose leverage, if all had as much, would add up to 0.2 or more."""
+    noise = solution.misfit / np.sqrt(len(solution.cloud))
+    sways = doubtful & (noise > floor * cloud.frame.scale)  # an exact hit is no accident
+    if sways.any():
+        with suppress(FitError):  # a fit with no standard errors confirms nothing
+            leverage = position_error(solution, 1.0, cloud.frame.leave(cloud.w[:, doubtful])) ** 2
+            sways[doubtful] = ~(leverage * len(leverage) < 0.2)
+    return np.asarray(sways)
+
+
 # %%
 # export to varietyfit.robust
 def robust_fit(
-    model: ModelClass, cloud: Cloud, rng: int | np.random.Generator | None = 0
+    model: ModelClass,
+    cloud: Cloud,
+    rng: int | np.random.Generator | None = 0,
+    sigma: float | None = None,
 ) -> tuple[Solution, Mask]:
     """The geometric fit to the points that belong to the model, and a mask (N,) of those points.
 
     No threshold is needed. At least a quarter of the points must be inliers, and a model with
     many coefficients needs most of them to be. The solution's cloud holds the inliers, in order,
-    in a frame of their own.
+    in a frame of their own. `sigma` is the noise per unit of |u|, if it is known.
 
     Examples
     --------
@@ -325,16 +367,23 @@ def robust_fit(
     size = (model.phi.n if basis is None else basis.shape[1]) - model.codim
     require_points(cloud.w.T, max(size, model.needed) + 2, f"a robust fit of {model.name}")
     floor = 1e-9 + resolution(cloud) / view.frame.scale
+    noise = (sigma or np.inf) / view.frame.scale
     drawn = rng.choice(len(cloud), min(len(cloud), max(300, 12 * size)), replace=False)
     if len(np.unique(cloud.w[:, drawn], axis=1).T) < len(drawn):  # a repeat confirms nothing
         first = np.unique(cloud.w, axis=1, return_index=True)[1]
         drawn = rng.permutation(first)[: len(drawn)]
     inliers = np.zeros(len(cloud), dtype=bool)
-    inliers[drawn[consensus(model, view.take(drawn), floor, rng)]] = True
+    kept = consensus(model, view.take(drawn), floor, rng)
+    lonely = suspects(view, drawn, kept, size)
+    if (kept & lonely[drawn]).any() and (~lonely[drawn]).sum() > size + 1:
+        drawn = drawn[~lonely[drawn]]
+        kept = consensus(model, view.take(drawn), floor, rng)
+    inliers[drawn] = kept
     try:
         solution = model.geometric(subset(cloud, inliers))
         for _ in range(10):
-            revised = inliers_of(solution.variety, view, size, floor)
+            revised = inliers_of(solution.variety, view, size, floor, noise)
+            revised &= ~unconfirmed(solution, view, revised & lonely, floor)
             if np.count_nonzero(revised != inliers) <= len(cloud) // 2000:
                 break
             inliers = revised
@@ -388,8 +437,8 @@ for share in (0.1, 0.25, 0.4, 0.6):
 # minimal sets: with a few thousand guesses, a conic survives 60% of clutter, a quartic about 40%,
 # and a sextic about 25% at the very best. There are two other limits. Clutter that has a structure
 # of its own, such as a second circle, competes as a model, and the more surprising one wins. And
-# where the data leave the curve free, as beyond the ends of an arc, it may bend to pick up a stray
-# point at no cost.
+# a small feature, such as the limaçon's inner loop, holds so few points that a wrong branch through
+# as many strays sometimes wins.
 #
 # ## Summary
 #

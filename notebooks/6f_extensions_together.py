@@ -1,5 +1,46 @@
 # %% [markdown]
 # # 6f · One front door
+#
+# Real data seldom have only one thing wrong with them. Here is the rim of a plate, seen at a slant.
+# The camera is less sure of $y$ than of $x$, some readings lack a coordinate, and there is dust on
+# the lens. We have a chapter for each trouble. Can one call deal with them all at once?
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+
+from varietyfit.plotting import use_book_style
+
+use_book_style()
+
+rng, noise = np.random.default_rng(0), np.array([0.04, 0.08])
+t = rng.uniform(0, 2 * np.pi, 80)
+turn = np.array([[np.cos(0.3), np.sin(0.3)], [-np.sin(0.3), np.cos(0.3)]])
+rim = [5, 3] + np.c_[4 * np.cos(t), 2 * np.sin(t)] @ turn + noise * rng.standard_normal((80, 2))
+plate = np.vstack([rim, rng.uniform([0, 0], [10, 6], (25, 2))])
+plate[:3, 1] = np.nan
+
+fig, ax = plt.subplots(figsize=(6.5, 3.4))
+ax.plot(*plate.T, "ko", mfc="none", ms=3, label="data")
+ax.vlines(plate[:3, 0], 0, 6, "C1", ":", label="only $x$ is known")
+ax.set(xlabel="x", ylabel="y", aspect="equal")
+fig.legend(loc="outside right center")
+plt.show()
+
+# %% [markdown]
+# It can, because the troubles enter at different places. A shape or a constraint chooses the
+# **model class**. Unequal and missing readings shape the **observations**. The **method** brings
+# the two together. This chapter adds no mathematics, and is not in the paper: it makes those three
+# choices from a user's options, and hands back one result.
+#
+# **Goals.** Know which options combine, and why the others cannot. Read a result: its distances,
+# standard errors and summary. Write an interface that refuses what it cannot honour.
+#
+# **Prerequisites.** Model classes ([4c2](4c2_algorithms_any_dimension.ipynb)) and noise
+# ([6b](6b_extensions_missing_data.ipynb)). The other extensions are linked where they come in.
+#
+# The next cell is exported to the library: after editing such a cell, save, run `make notebooks`
+# and restart the kernel to carry the edit into later chapters ([8](8_programs.ipynb)).
 
 # %%
 # export to varietyfit.fitting
@@ -43,6 +84,170 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 METHODS = ("geometric", "algebraic", "taubin", "bias-corrected")
+
+
+# %% [markdown]
+# ## From options to a model class
+#
+# `constrained` of [6c2](6c2_extensions_bounded.ipynb) already turns `degree`, `dim`, `terms`,
+# `through` and `bounded` into a class, and with none of them `select` of
+# [4d](4d_algorithms_complexity.ipynb) chooses one. That leaves the shapes of
+# [6d](6d_extensions_shapes.ipynb), which we look up by name and by the number of coordinates.
+
+# %%
+# export to varietyfit.fitting
+SHAPES = ("line", "plane", "circle", "sphere", "ellipse", "ellipsoid", "cylinder")
+
+
+def shape_class(name: str, q: int) -> ShapeClass:
+    """The class of the named shapes, for points with q coordinates.
+
+    Examples
+    --------
+    >>> [(shape_class("circle", q).codim, shape_class("circle", q).needed) for q in (2, 3)]
+    [(1, 3), (2, 3)]
+    """
+    if not isinstance(name, str) or name not in SHAPES:
+        raise FitError(f"There is no shape named {name!r}: choose from {', '.join(SHAPES)}.")
+    if name == "line" and q >= 2:
+        return Flats(q, 1, 1, name, 2)
+    if name == "sphere" and q >= 3:
+        return Spheres(q, 2, q - 1, name, q + 1)
+    classes = {
+        ("plane", 3): Flats(3, 1, 2, name, 3),
+        ("circle", 2): Spheres(2, 2, 1, name, 3),
+        ("circle", 3): SpaceCircles(3, 2, 1, name, 3),
+        ("ellipse", 2): Ellipses(2, 2, 1, name, 5),
+        ("ellipsoid", 3): Ellipsoids(3, 2, 2, name, 9),
+        ("cylinder", 3): Cylinders(3, 2, 2, name, 6),  # five points lie on up to six cylinders
+    }
+    if (name, q) in classes:
+        return classes[name, q]
+    need = {"line": "2 or more", "circle": "2 or 3", "sphere": "3 or more", "ellipse": "2"}
+    twin = {"plane": "line", "sphere": "circle", "ellipsoid": "ellipse", "cylinder": "circle"}
+    remedy = "Choose the columns to fit; if the array is transposed, pass points.T."
+    if q == 2:
+        remedy = f'In the plane, use shape="{twin[name]}".'
+    elif q == 3:
+        remedy = 'Use shape="ellipsoid" for a surface, or degree=2, dim=1 for a curve in space.'
+    raise FitError(f"Points on {an(name)} need {need.get(name, 3)} coordinates, not {q}. {remedy}")
+
+
+# %% [markdown]
+# A shape fixes the degree and the dimension. To repeat them does no harm; to contradict them is an
+# error. That is our rule throughout: **an option is honoured or refused by name, never ignored.**
+
+
+# %%
+# export to varietyfit.fitting
+def column_names(points: Any) -> tuple[str, ...] | None:
+    """A DataFrame's column labels, if they are all text and all different."""
+    labels = tuple(getattr(points, "columns", ()))
+    usable = all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels)
+    return labels if labels and usable else None
+
+
+def named_shape(q: int, shape: str, degree: Any, dim: Any, terms: Any, bounded: bool) -> ShapeClass:
+    """The class of a shape, provided that the other options agree with it."""
+    model = shape_class(shape, q)
+    if degree is not None and as_degree(degree) != model.degree:
+        raise FitError(f"degree={degree} contradicts {model.name}: leave degree out.")
+    if dim is not None and as_dim(dim, q) != model.dim:
+        raise FitError(f"dim={dim} contradicts {model.name}: leave dim out.")
+    if terms is not None:
+        raise FitError("shape and terms both say what the equation is: give one of them.")
+    if bounded and shape in ("line", "plane", "cylinder"):
+        raise FitError(f"bounded=True contradicts {model.name}, which is unbounded.")
+    return model
+
+
+# %% [markdown]
+# ## Which options combine
+#
+# | | geometric | algebraic, Taubin | bias-corrected |
+# |---|---|---|---|
+# | `degree` and `dim`, given or chosen | yes | yes ¹ | yes ¹ |
+# | `shape` | yes | not a cylinder | not a cylinder or a circle in space |
+# | `terms` | one equation | one equation | one equation |
+# | `through`, with `degree` or `terms` | yes | one equation | one equation |
+# | `through`, with `shape` | one equation, not a cylinder | no | no |
+# | `bounded` | one equation, even degree | a closed shape ² | a closed shape ² |
+# | `sigma`, `cov` | yes | yes ³ | if all points share it |
+# | `nan_policy` | yes | yes ⁴ | yes ⁴ |
+# | `robust` | with a degree, terms or a shape ⁴ | no | no |
+# | `start` | not with `robust` | no | no |
+#
+# 1. Of the direct fits, only Taubin's can find several equations of different degrees.
+# 2. A circle, a sphere, an ellipse or an ellipsoid is bounded already.
+# 3. They weight each point by one number; only the geometric fit uses each point's full covariance.
+# 4. Direct and robust fits rest on the whole rows. `"impute"` completes the others afterwards.
+#
+# Within a column the rows combine, except that `shape` excludes `terms` and `sigma` excludes `cov`.
+# Most of the gaps have one cause. A direct fit is a single eigenproblem: it has nowhere to start
+# from, no second round in which to drop a point, and no way to impose an inequality.
+#
+# The checks come before any work. The commonest slip is an array on its side, as the paper's
+# MATLAB code wants it. Sixty points in the plane then become two points in sixty dimensions, and a
+# line would fit those perfectly.
+
+
+# %%
+# export to varietyfit.fitting
+def check_layout(points: Array, dim: Any) -> None:
+    """Refuse an array that lies on its side. A few points in many dimensions must give `dim`."""
+    count, q = points.shape
+    if q > max(count, 3) and (count <= 3 or dim is None):
+        meant = " If each row really is a point, give dim." * (count > 3)
+        raise FitError(f"The array is {count} × {q}, which looks transposed: pass points.T.{meant}")
+
+
+def check_types(degree: Any, bounded: Any, robust: Any, start: Any, rng: Any) -> None:
+    """Refuse values of the wrong kind, before any is taken for true or false."""
+    if isinstance(degree, str) and degree in SHAPES:
+        raise FitError(f'The second argument is the degree: write shape="{degree}".')
+    for option, value in [("bounded", bounded), ("robust", robust)]:
+        if not isinstance(value, bool | np.bool_):
+            raise FitError(f"{option} must be True or False, not {value!r}.")
+    if start is not None and not isinstance(start, Variety):
+        raise FitError("start must be a Variety, such as the `variety` of an earlier fit.")
+    is_seed = isinstance(rng, int | np.integer) and rng >= 0
+    if not (is_seed or rng is None or isinstance(rng, np.random.Generator)):
+        raise FitError(f"rng must be a whole number, 0 or more, or a Generator, not {rng!r}.")
+
+
+def check_start(start: Variety, q: int, names: tuple[str, ...] | None) -> None:
+    """Refuse a start in another space, or with the columns' names in another order."""
+    if start.q != q:
+        raise FitError(f"The start has {start.q} variables; give one with the points' {q}.")
+    if names and start.names and names != start.names and set(names) == set(start.names):
+        raise FitError(f"The start's variables {start.names} must be in the order {names}.")
+
+
+# %%
+# export to varietyfit.fitting
+def check_method(method: str, robust: bool, start: Variety | None, seen: Observations) -> None:
+    """Refuse the options that a method would have to ignore."""
+    if not isinstance(method, str) or method not in METHODS:
+        raise FitError(f"There is no method {method!r}: choose from {', '.join(METHODS)}.")
+    if method != "geometric" and (robust or start is not None):
+        option = "robust=True" if robust else "start"
+        raise FitError(f'{option} needs method="geometric", not "{method}".')
+    if robust and start is not None:
+        raise FitError("robust=True finds its own starts: leave start out.")
+    root = seen.cloud.root if method == "bias-corrected" else None
+    if root is not None and np.ptp(root, axis=-1).any():
+        raise FitError(
+            'method="bias-corrected" needs the same sigma or cov at every point: '
+            'use method="geometric" or "taubin".'
+        )
+
+
+# %% [markdown]
+# ## The result
+#
+# A direct fit never finds the nearest points, and for a million points that would cost more than
+# the fit did. So the result keeps the ingredients, and computes each quantity when it is first
+# read. We build it in three layers. The first says where the points lie.
 
 
 # %%
@@ -92,6 +297,16 @@ class Outcome:
     def converged(self) -> bool:
         """Whether the search ended at a minimum. Direct methods do not search, so they do."""
         return self.solution is None or self.solution.converged
+
+
+# %% [markdown]
+# The second says how good the fit is. With $c$ equations, $N$ points give $cN$ residuals. Less the
+# parameters, that leaves $\nu$ degrees of freedom, and the noise is estimated as
+# $\hat\sigma = \text{misfit}/\sqrt\nu$. If the noise was stated, the misfit is counted in standard
+# deviations. It is then the statistician's $\chi$, and $\chi^2$ should be near $\nu$.
+#
+# The standard errors of [5b](5b_properties_sensitivity.ipynb) hold at a minimum of the geometric
+# distance, so the direct fits decline to give any.
 
 
 # %%
@@ -166,6 +381,10 @@ class Quality(Outcome):
         return uncertainty.Influence(*table)
 
 
+# %% [markdown]
+# The third layer is what a user sees.
+
+
 # %%
 # export to varietyfit.fitting
 class Fit(Quality):
@@ -216,6 +435,12 @@ class Fit(Quality):
         return f"**{headline(self)}**\n\n{self.variety._repr_markdown_()}\n\n{lines}"
 
 
+# %% [markdown]
+# A summary should show the digits that mean something and no more. We round a standard error to two
+# digits, and its value to the same place. A direct fit has no standard errors, so we go by
+# $\hat\sigma/\sqrt\nu$, the error of a mean. Only exact data get ten digits.
+
+
 # %%
 # export to varietyfit.fitting
 def known_errors(result: Fit) -> dict[str, Any] | None:
@@ -229,7 +454,7 @@ def rounded(value: float, error: float, grain: float) -> str:
     """A number to the second digit of `grain`, with its standard error unless that is NaN."""
     size = int(np.floor(np.log10(max(abs(value), grain))))
     places = min(1 - int(np.floor(np.log10(grain))), 15 - size)
-    power = 0 if -3 <= places <= 8 or -3 <= size <= 9 and places > 0 else size
+    power = 0 if -3 <= places <= 8 or (-3 <= size <= 9 and places > 0) else size
     numbers = [value] if np.isnan(error) else [value, error]
     text = " ± ".join(
         f"{round(number, places) / 10.0**power + 0.0:.{max(places + power, 0)}f}"
@@ -254,8 +479,14 @@ def parameter(result: Fit, name: str, value: Any, exact: bool) -> str:
         error, grain = np.nan, unit * result.sigma / frame.scale / result.dof**0.5 / 10
     else:
         error = errors[name]
-        grain = np.maximum(error, np.max(error) / 1000)
+        grain = np.where(error > 1e-6 * np.max(error), error, np.max(error))
     return nested(np.vectorize(rounded, [object])(value, error, np.maximum(grain, blur)))
+
+
+# %%
+examples = [(4.016372, 0.0312), (5234567.89123, 0.0021), (2.00349e-9, 1.2e-11)]
+print(*(rounded(value, error, error) for value, error in examples), sep="\n")
+assert rounded(4.016372, 0.0312, 0.0312) == "4.016 ± 0.031"
 
 
 # %%
@@ -264,7 +495,7 @@ def headline(result: Fit) -> str:
     """Which method fitted what, to how many points."""
     used, count = int(result.inliers.sum()), len(result.inliers)
     points = f"{used:,}" + f" of {count:,}" * (used < count)
-    return f"{result.method.capitalize()} fit to {points} points" + (
+    return f"{result.method.capitalize()} fit to {points} point{'s' * (count > 1)}" + (
         f": {result.kind}" if result.kind else ""
     )
 
@@ -288,13 +519,17 @@ def details(result: Fit) -> list[str]:
     return lines
 
 
+# %% [markdown]
+# A program wants the same facts unrounded, in types that JSON knows.
+
+
 # %%
 # export to varietyfit.fitting
 def plain_values(value: Any) -> Any:
     """Arrays as lists, and NaN or infinity, which JSON lacks, as None."""
     if isinstance(value, dict):
         return {key: plain_values(each) for key, each in value.items()}
-    return np.where(np.isfinite(value), np.asarray(value, dtype=object), None).tolist()
+    return np.ma.masked_invalid(value).tolist()
 
 
 def record(result: Fit) -> dict[str, Any]:
@@ -322,119 +557,12 @@ def record(result: Fit) -> dict[str, Any]:
     }
 
 
-# %%
-# export to varietyfit.fitting
-SHAPES = ("line", "plane", "circle", "sphere", "ellipse", "ellipsoid", "cylinder")
-
-
-def shape_class(name: str, q: int) -> ShapeClass:
-    """The class of the named shapes, for points with q coordinates.
-
-    Examples
-    --------
-    >>> circles, cloud = shape_class("circle", 2), Cloud.of([[6, 2], [1, 7], [-4, 2], [4, 6]])
-    >>> circle = circles.shape(circles.geometric(cloud).variety, cloud)
-    >>> circle.center.round(6), round(circle.radius, 6)
-    (array([1., 2.]), 5.0)
-    """
-    if not isinstance(name, str) or name not in SHAPES:
-        raise FitError(f"There is no shape named {name!r}: choose from {', '.join(SHAPES)}.")
-    if name == "line" and q >= 2:
-        return Flats(q, 1, 1, name, 2)
-    if name == "sphere" and q >= 3:
-        return Spheres(q, 2, q - 1, name, q + 1)
-    classes = {
-        ("plane", 3): Flats(3, 1, 2, name, 3),
-        ("circle", 2): Spheres(2, 2, 1, name, 3),
-        ("circle", 3): SpaceCircles(3, 2, 1, name, 3),
-        ("ellipse", 2): Ellipses(2, 2, 1, name, 5),
-        ("ellipsoid", 3): Ellipsoids(3, 2, 2, name, 9),
-        ("cylinder", 3): Cylinders(3, 2, 2, name, 6),  # five points lie on up to six cylinders
-    }
-    if (name, q) in classes:
-        return classes[name, q]
-    need = {"line": "2 or more", "circle": "2 or 3", "sphere": "3 or more", "ellipse": "2"}
-    twin = {"plane": "line", "sphere": "circle", "ellipsoid": "ellipse", "cylinder": "circle"}
-    remedy = "Choose the columns to fit; if the array is transposed, pass points.T."
-    if q == 2:
-        remedy = f'In the plane, use shape="{twin[name]}".'
-    elif q == 3:
-        remedy = 'Use shape="ellipsoid" for a surface, or degree=2, dim=1 for a curve in space.'
-    raise FitError(f"Points on {an(name)} need {need.get(name, 3)} coordinates, not {q}. {remedy}")
-
-
-# %%
-# export to varietyfit.fitting
-def column_names(points: Any) -> tuple[str, ...] | None:
-    """A DataFrame's column labels, if they are all text and all different."""
-    labels = tuple(getattr(points, "columns", ()))
-    usable = all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels)
-    return labels if labels and usable else None
-
-
-def named_shape(q: int, shape: str, degree: Any, dim: Any, terms: Any, bounded: bool) -> ShapeClass:
-    """The class of a shape, provided that the other options agree with it."""
-    model = shape_class(shape, q)
-    if degree is not None and as_degree(degree) != model.degree:
-        raise FitError(f"degree={degree} contradicts {model.name}: leave degree out.")
-    if dim is not None and as_dim(dim, q) != model.dim:
-        raise FitError(f"dim={dim} contradicts {model.name}: leave dim out.")
-    if terms is not None:
-        raise FitError("shape and terms both say what the equation is: give one of them.")
-    if bounded and shape in ("line", "plane", "cylinder"):
-        raise FitError(f"bounded=True contradicts {model.name}, which is unbounded.")
-    return model
-
-
-# %%
-# export to varietyfit.fitting
-def check_layout(points: Array, dim: Any) -> None:
-    """Refuse an array that lies on its side. A few points in many dimensions must give `dim`."""
-    count, q = points.shape
-    if q > max(count, 3) and (count <= 3 or dim is None):
-        meant = " If each row really is a point, give dim." * (count > 3)
-        raise FitError(f"The array is {count} × {q}, which looks transposed: pass points.T.{meant}")
-
-
-def check_types(degree: Any, bounded: Any, robust: Any, start: Any, rng: Any) -> None:
-    """Refuse values of the wrong kind, before any is taken for true or false."""
-    if isinstance(degree, str) and degree in SHAPES:
-        raise FitError(f'The second argument is the degree: write shape="{degree}".')
-    for option, value in [("bounded", bounded), ("robust", robust)]:
-        if not isinstance(value, bool | np.bool_):
-            raise FitError(f"{option} must be True or False, not {value!r}.")
-    if start is not None and not isinstance(start, Variety):
-        raise FitError("start must be a Variety, such as the `variety` of an earlier fit.")
-    is_seed = isinstance(rng, int | np.integer) and rng >= 0
-    if not (is_seed or rng is None or isinstance(rng, np.random.Generator)):
-        raise FitError(f"rng must be a whole number, 0 or more, or a Generator, not {rng!r}.")
-
-
-def check_start(start: Variety, q: int, names: tuple[str, ...] | None) -> None:
-    """Refuse a start in another space, or with the columns' names in another order."""
-    if start.q != q:
-        raise FitError(f"The start has {start.q} variables; give one with the points' {q}.")
-    if names and start.names and names != start.names and set(names) == set(start.names):
-        raise FitError(f"The start's variables {start.names} must be in the order {names}.")
-
-
-# %%
-# export to varietyfit.fitting
-def check_method(method: str, robust: bool, start: Variety | None, seen: Observations) -> None:
-    """Refuse the options that a method would have to ignore."""
-    if not isinstance(method, str) or method not in METHODS:
-        raise FitError(f"There is no method {method!r}: choose from {', '.join(METHODS)}.")
-    if method != "geometric" and (robust or start is not None):
-        option = "robust=True" if robust else "start"
-        raise FitError(f'{option} needs method="geometric", not "{method}".')
-    if robust and start is not None:
-        raise FitError("robust=True finds its own starts: leave start out.")
-    root = seen.cloud.root if method == "bias-corrected" else None
-    if root is not None and np.ptp(root, axis=-1).any():
-        raise FitError(
-            'method="bias-corrected" needs the same sigma or cov at every point: '
-            'use method="geometric" or "taubin".'
-        )
+# %% [markdown]
+# ## The door
+#
+# There are three ways from a class and some observations to a result: direct, robust
+# ([6e](6e_extensions_outliers.ipynb)) and geometric. Each goes through the class's own methods,
+# which is why a robust fit of a pinned ellipse needs no code of its own.
 
 
 # %%
@@ -460,7 +588,7 @@ def run(
             _ = result.misfit  # if the model is out of some point's reach, say so now
         return result
     if robust:
-        solution, kept = robust_fit(model, seen.cloud, rng)
+        solution, kept = robust_fit(model, seen.cloud, rng, seen.unit)
         inliers = seen.used.copy()
         inliers[seen.used] = kept
         if has_exact_coordinates(seen):  # an outlier that cannot reach the model has no distance
@@ -481,6 +609,10 @@ def choose_and_run(seen: Observations, dim: Any, method: str, robust: bool) -> F
         return replace(run(chosen.model, seen, method, False, None, 0), selection=chosen)
     solution = chosen.solution
     return Fit(solution.variety, method, chosen.model, seen, seen.used, solution, selection=chosen)
+
+
+# %% [markdown]
+# What remains is mostly the documentation.
 
 
 # %%
@@ -526,7 +658,7 @@ def fit(
         The known noise: standard deviations that broadcast to (N, q), or one for each point; or
         covariances (q, q) or (N, q, q). Standard errors then rest on it, not on the scatter.
     robust : bool
-        Find the outliers and leave them out. No threshold is needed.
+        Find the outliers and leave them out. No threshold is needed, but known noise helps.
     nan_policy : {"raise", "omit", "impute"}
         Refuse rows with NaN, drop them, or use what they hold and complete them on the model.
     start : Variety, optional
@@ -568,3 +700,107 @@ def fit(
         model = constrained(q, degree, dim, terms, through, bounded, names)
         result = run(model, seen, method, robust, start, rng)
     return replace(result, variety=replace(result.variety, names=names)) if names else result
+
+
+# %% [markdown]
+# ## All at once
+#
+# Back to the plate. We say what we know: it is an ellipse, the noise is this large, and some points
+# are not to be trusted.
+
+# %%
+result = fit(plate, shape="ellipse", sigma=noise, robust=True, nan_policy="impute")
+result
+
+# %%
+ax = result.plot(plt.subplots(figsize=(7, 3.4))[1])
+ax.plot(*result.completed[:3].T, "s", color="C2", label="completed")
+ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False)
+plt.show()
+
+truth = {"center": [5, 3], "semi_axes": [4, 2], "angle": 0.3}
+for name, value in named(result.shape).items():
+    assert np.all(np.abs(value - truth[name]) < 3 * result.stderr[name])
+assert 0 < result.misfit**2 - result.dof < 3 * np.sqrt(2 * result.dof)
+assert result.inliers[3:80].mean() > 0.97 and result.ambiguous[:3].all()
+
+# %% [markdown]
+# The dust is crossed out, except where it fell on the rim. Every parameter is within three standard
+# errors of the truth. $\chi^2$ is a little above the degrees of freedom, as that dust adds to it.
+# A vertical line meets the rim twice: the three squares are guesses, and the summary says so.
+#
+# When we know nothing, we say nothing, and the data choose.
+
+# %%
+chosen = fit(rim)
+assert (chosen.variety.degree, chosen.kind) == (2, "ellipse")
+chosen
+
+# %% [markdown]
+# And when we ask for what cannot be had, the answer names the option and a way out.
+
+# %%
+refusals = []
+for points, options in [
+    (rim.T, {"shape": "line"}),
+    (plate, {"shape": "ellipse"}),
+    (rim, {"shape": "ellipse", "degree": 3}),
+    (rim, {"degree": 2, "method": "taubin", "robust": True}),
+]:
+    try:
+        fit(points, **options)
+    except FitError as error:
+        refusals.append(str(error))
+print(*refusals, sep="\n")
+assert len(refusals) == 4
+
+# %% [markdown]
+# From here on the book writes `import varietyfit as vf` and calls `vf.fit`.
+#
+# ## Summary
+#
+# - Options choose a model class, the observations and a method. The three are independent, so most
+#   options combine without a line of extra code.
+# - What cannot be honoured is refused by name.
+# - A result computes distances and standard errors on demand, and shows only meaningful digits.
+#
+# ## Exercises
+#
+# **1.** *(pencil)* A circle is fitted to 50 points. What is `dof` in the plane, in the plane with
+# one point in `through`, and in space?
+#
+# <details><summary>Solution</summary>
+#
+# In the plane $50 - 3 = 47$. The fixed point takes away a parameter, which gives 48. In space each
+# point has two residuals and the circle six parameters: $100 - 6 = 94$.
+#
+# </details>
+#
+# **2.** *(pencil)* You state a `sigma` that is twice the true noise. What happens to the shape, to
+# `misfit`, to `stderr` and to the result's `sigma`?
+#
+# <details><summary>Solution</summary>
+#
+# A common factor does not move the minimum, so the shape stays. The misfit $\chi$ halves, and the
+# standard errors double, since they rest on the stated noise. The estimate `sigma` comes from the
+# scatter and does not change: comparing it with yours is how you find out.
+#
+# </details>
+#
+# **3.** *(computer)* Ordinary regression is a special case. Fit a line to `rim` with the option
+# that says "$x$ is exact", and compare its slope with that of `np.polyfit`.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+dx, dy = fit(rim, shape="line", sigma=[0, 1]).shape.direction
+assert np.isclose(dy / dx, np.polyfit(*rim.T, 1)[0])
+
+# %% [markdown]
+# **4.** *(computer)* Fit an ellipse to `rim` by all four methods. Which has the least misfit, and
+# must that always be so?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+# The geometric fit minimises the misfit, so it can lose only by ending in a poor local minimum.
+misfits = {method: fit(rim, shape="ellipse", method=method).misfit for method in METHODS}
+assert min(misfits, key=misfits.get) == "geometric"

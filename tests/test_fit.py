@@ -31,8 +31,8 @@ def folium(sigma):
 
 
 def viviani(sigma):
-    t, rng = np.linspace(0, 4 * np.pi, 90, endpoint=False), np.random.default_rng(0)
-    return np.c_[1 + np.cos(t), np.sin(t), 2 * np.sin(t / 2)] + rng.normal(0, sigma, (90, 3))
+    t, rng = np.linspace(0, 4 * np.pi, 150, endpoint=False), np.random.default_rng(0)
+    return np.c_[1 + np.cos(t), np.sin(t), 2 * np.sin(t / 2)] + rng.normal(0, sigma, (150, 3))
 
 
 PROBLEMS = [(folium, 3, 1), (viviani, 2, 1), (lambda s: noisy("ellipsoid", 3, 80, s), 2, 2)]
@@ -319,3 +319,11 @@ print(sorted({"sympy", "matplotlib", "pandas"} & set(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("[]\n", "")
+
+
+def test_stated_noise_sharpens_a_robust_fit_unless_the_points_contradict_it():
+    points = np.vstack([noisy("circle", count=100), noisy("circle", count=100, sigma=0.12)[:12]])
+    fit = vf.fit(points, shape="circle", robust=True, sigma=0.02)
+    assert fit.distances[fit.inliers].max() < 0.08 and fit.inliers[:100].all()
+    understated = vf.fit(points, shape="circle", robust=True, sigma=0.001)
+    assert (understated.inliers == vf.fit(points, shape="circle", robust=True).inliers).all()

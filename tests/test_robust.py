@@ -45,7 +45,9 @@ def test_noisy_shapes_with_clutter_with_a_wild_point_and_with_neither(name, q):
     assert robust_fit(model, Cloud.of(clean))[1].sum() >= 148
 
 
-@pytest.mark.parametrize(("curve", "share"), [("hyperbola", 0.4), ("folium", 0.25), ("eight", 0.2)])
+@pytest.mark.parametrize(
+    ("curve", "share"), [("hyperbola", 0.4), ("folium", 0.25), ("cissoid", 0.25), ("eight", 0.2)]
+)
 def test_general_curves(curve, share):
     truth, wins = named_curve(curve), 0
     for seed in range(10):
@@ -112,3 +114,12 @@ def test_refusals():
     for points in (line, with_clutter(line, 0.2, rng)):
         with pytest.raises(FitError, match="lie on a line"):
             robust_fit(model, Cloud.of(points))
+
+
+def test_a_lonely_point_on_the_far_side_of_an_arc_is_not_believed_but_a_sparse_arc_is():
+    rng, model = np.random.default_rng(7), shape_class("circle", 2)
+    for far, believed in [([4.1], False), (np.linspace(2.6, 5.7, 14), True)]:
+        t = np.r_[np.linspace(0, 2, 150), far]
+        clean = 2 * np.c_[np.cos(t), np.sin(t)] + 0.01 * rng.standard_normal((len(t), 2))
+        inliers = robust_fit(model, Cloud.of(np.vstack([clean, rng.uniform(-3, 3, (30, 2))])))[1]
+        assert (inliers[150 : len(t)] == believed).all() and inliers[:150].mean() > 0.98

@@ -40,6 +40,110 @@ if TYPE_CHECKING:
 
 METHODS = ("geometric", "algebraic", "taubin", "bias-corrected")
 
+SHAPES = ("line", "plane", "circle", "sphere", "ellipse", "ellipsoid", "cylinder")
+
+
+def shape_class(name: str, q: int) -> ShapeClass:
+    """The class of the named shapes, for points with q coordinates.
+
+    Examples
+    --------
+    >>> [(shape_class("circle", q).codim, shape_class("circle", q).needed) for q in (2, 3)]
+    [(1, 3), (2, 3)]
+    """
+    if not isinstance(name, str) or name not in SHAPES:
+        raise FitError(f"There is no shape named {name!r}: choose from {', '.join(SHAPES)}.")
+    if name == "line" and q >= 2:
+        return Flats(q, 1, 1, name, 2)
+    if name == "sphere" and q >= 3:
+        return Spheres(q, 2, q - 1, name, q + 1)
+    classes = {
+        ("plane", 3): Flats(3, 1, 2, name, 3),
+        ("circle", 2): Spheres(2, 2, 1, name, 3),
+        ("circle", 3): SpaceCircles(3, 2, 1, name, 3),
+        ("ellipse", 2): Ellipses(2, 2, 1, name, 5),
+        ("ellipsoid", 3): Ellipsoids(3, 2, 2, name, 9),
+        ("cylinder", 3): Cylinders(3, 2, 2, name, 6),  # five points lie on up to six cylinders
+    }
+    if (name, q) in classes:
+        return classes[name, q]
+    need = {"line": "2 or more", "circle": "2 or 3", "sphere": "3 or more", "ellipse": "2"}
+    twin = {"plane": "line", "sphere": "circle", "ellipsoid": "ellipse", "cylinder": "circle"}
+    remedy = "Choose the columns to fit; if the array is transposed, pass points.T."
+    if q == 2:
+        remedy = f'In the plane, use shape="{twin[name]}".'
+    elif q == 3:
+        remedy = 'Use shape="ellipsoid" for a surface, or degree=2, dim=1 for a curve in space.'
+    raise FitError(f"Points on {an(name)} need {need.get(name, 3)} coordinates, not {q}. {remedy}")
+
+
+def column_names(points: Any) -> tuple[str, ...] | None:
+    """A DataFrame's column labels, if they are all text and all different."""
+    labels = tuple(getattr(points, "columns", ()))
+    usable = all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels)
+    return labels if labels and usable else None
+
+
+def named_shape(q: int, shape: str, degree: Any, dim: Any, terms: Any, bounded: bool) -> ShapeClass:
+    """The class of a shape, provided that the other options agree with it."""
+    model = shape_class(shape, q)
+    if degree is not None and as_degree(degree) != model.degree:
+        raise FitError(f"degree={degree} contradicts {model.name}: leave degree out.")
+    if dim is not None and as_dim(dim, q) != model.dim:
+        raise FitError(f"dim={dim} contradicts {model.name}: leave dim out.")
+    if terms is not None:
+        raise FitError("shape and terms both say what the equation is: give one of them.")
+    if bounded and shape in ("line", "plane", "cylinder"):
+        raise FitError(f"bounded=True contradicts {model.name}, which is unbounded.")
+    return model
+
+
+def check_layout(points: Array, dim: Any) -> None:
+    """Refuse an array that lies on its side. A few points in many dimensions must give `dim`."""
+    count, q = points.shape
+    if q > max(count, 3) and (count <= 3 or dim is None):
+        meant = " If each row really is a point, give dim." * (count > 3)
+        raise FitError(f"The array is {count} × {q}, which looks transposed: pass points.T.{meant}")
+
+
+def check_types(degree: Any, bounded: Any, robust: Any, start: Any, rng: Any) -> None:
+    """Refuse values of the wrong kind, before any is taken for true or false."""
+    if isinstance(degree, str) and degree in SHAPES:
+        raise FitError(f'The second argument is the degree: write shape="{degree}".')
+    for option, value in [("bounded", bounded), ("robust", robust)]:
+        if not isinstance(value, bool | np.bool_):
+            raise FitError(f"{option} must be True or False, not {value!r}.")
+    if start is not None and not isinstance(start, Variety):
+        raise FitError("start must be a Variety, such as the `variety` of an earlier fit.")
+    is_seed = isinstance(rng, int | np.integer) and rng >= 0
+    if not (is_seed or rng is None or isinstance(rng, np.random.Generator)):
+        raise FitError(f"rng must be a whole number, 0 or more, or a Generator, not {rng!r}.")
+
+
+def check_start(start: Variety, q: int, names: tuple[str, ...] | None) -> None:
+    """Refuse a start in another space, or with the columns' names in another order."""
+    if start.q != q:
+        raise FitError(f"The start has {start.q} variables; give one with the points' {q}.")
+    if names and start.names and names != start.names and set(names) == set(start.names):
+        raise FitError(f"The start's variables {start.names} must be in the order {names}.")
+
+
+def check_method(method: str, robust: bool, start: Variety | None, seen: Observations) -> None:
+    """Refuse the options that a method would have to ignore."""
+    if not isinstance(method, str) or method not in METHODS:
+        raise FitError(f"There is no method {method!r}: choose from {', '.join(METHODS)}.")
+    if method != "geometric" and (robust or start is not None):
+        option = "robust=True" if robust else "start"
+        raise FitError(f'{option} needs method="geometric", not "{method}".')
+    if robust and start is not None:
+        raise FitError("robust=True finds its own starts: leave start out.")
+    root = seen.cloud.root if method == "bias-corrected" else None
+    if root is not None and np.ptp(root, axis=-1).any():
+        raise FitError(
+            'method="bias-corrected" needs the same sigma or cov at every point: '
+            'use method="geometric" or "taubin".'
+        )
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome:
@@ -217,7 +321,7 @@ def rounded(value: float, error: float, grain: float) -> str:
     """A number to the second digit of `grain`, with its standard error unless that is NaN."""
     size = int(np.floor(np.log10(max(abs(value), grain))))
     places = min(1 - int(np.floor(np.log10(grain))), 15 - size)
-    power = 0 if -3 <= places <= 8 or -3 <= size <= 9 and places > 0 else size
+    power = 0 if -3 <= places <= 8 or (-3 <= size <= 9 and places > 0) else size
     numbers = [value] if np.isnan(error) else [value, error]
     text = " ± ".join(
         f"{round(number, places) / 10.0**power + 0.0:.{max(places + power, 0)}f}"
@@ -242,7 +346,7 @@ def parameter(result: Fit, name: str, value: Any, exact: bool) -> str:
         error, grain = np.nan, unit * result.sigma / frame.scale / result.dof**0.5 / 10
     else:
         error = errors[name]
-        grain = np.maximum(error, np.max(error) / 1000)
+        grain = np.where(error > 1e-6 * np.max(error), error, np.max(error))
     return nested(np.vectorize(rounded, [object])(value, error, np.maximum(grain, blur)))
 
 
@@ -250,7 +354,7 @@ def headline(result: Fit) -> str:
     """Which method fitted what, to how many points."""
     used, count = int(result.inliers.sum()), len(result.inliers)
     points = f"{used:,}" + f" of {count:,}" * (used < count)
-    return f"{result.method.capitalize()} fit to {points} points" + (
+    return f"{result.method.capitalize()} fit to {points} point{'s' * (count > 1)}" + (
         f": {result.kind}" if result.kind else ""
     )
 
@@ -278,7 +382,7 @@ def plain_values(value: Any) -> Any:
     """Arrays as lists, and NaN or infinity, which JSON lacks, as None."""
     if isinstance(value, dict):
         return {key: plain_values(each) for key, each in value.items()}
-    return np.where(np.isfinite(value), np.asarray(value, dtype=object), None).tolist()
+    return np.ma.masked_invalid(value).tolist()
 
 
 def record(result: Fit) -> dict[str, Any]:
@@ -306,113 +410,6 @@ def record(result: Fit) -> dict[str, Any]:
     }
 
 
-SHAPES = ("line", "plane", "circle", "sphere", "ellipse", "ellipsoid", "cylinder")
-
-
-def shape_class(name: str, q: int) -> ShapeClass:
-    """The class of the named shapes, for points with q coordinates.
-
-    Examples
-    --------
-    >>> circles, cloud = shape_class("circle", 2), Cloud.of([[6, 2], [1, 7], [-4, 2], [4, 6]])
-    >>> circle = circles.shape(circles.geometric(cloud).variety, cloud)
-    >>> circle.center.round(6), round(circle.radius, 6)
-    (array([1., 2.]), 5.0)
-    """
-    if not isinstance(name, str) or name not in SHAPES:
-        raise FitError(f"There is no shape named {name!r}: choose from {', '.join(SHAPES)}.")
-    if name == "line" and q >= 2:
-        return Flats(q, 1, 1, name, 2)
-    if name == "sphere" and q >= 3:
-        return Spheres(q, 2, q - 1, name, q + 1)
-    classes = {
-        ("plane", 3): Flats(3, 1, 2, name, 3),
-        ("circle", 2): Spheres(2, 2, 1, name, 3),
-        ("circle", 3): SpaceCircles(3, 2, 1, name, 3),
-        ("ellipse", 2): Ellipses(2, 2, 1, name, 5),
-        ("ellipsoid", 3): Ellipsoids(3, 2, 2, name, 9),
-        ("cylinder", 3): Cylinders(3, 2, 2, name, 6),  # five points lie on up to six cylinders
-    }
-    if (name, q) in classes:
-        return classes[name, q]
-    need = {"line": "2 or more", "circle": "2 or 3", "sphere": "3 or more", "ellipse": "2"}
-    twin = {"plane": "line", "sphere": "circle", "ellipsoid": "ellipse", "cylinder": "circle"}
-    remedy = "Choose the columns to fit; if the array is transposed, pass points.T."
-    if q == 2:
-        remedy = f'In the plane, use shape="{twin[name]}".'
-    elif q == 3:
-        remedy = 'Use shape="ellipsoid" for a surface, or degree=2, dim=1 for a curve in space.'
-    raise FitError(f"Points on {an(name)} need {need.get(name, 3)} coordinates, not {q}. {remedy}")
-
-
-def column_names(points: Any) -> tuple[str, ...] | None:
-    """A DataFrame's column labels, if they are all text and all different."""
-    labels = tuple(getattr(points, "columns", ()))
-    usable = all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels)
-    return labels if labels and usable else None
-
-
-def named_shape(q: int, shape: str, degree: Any, dim: Any, terms: Any, bounded: bool) -> ShapeClass:
-    """The class of a shape, provided that the other options agree with it."""
-    model = shape_class(shape, q)
-    if degree is not None and as_degree(degree) != model.degree:
-        raise FitError(f"degree={degree} contradicts {model.name}: leave degree out.")
-    if dim is not None and as_dim(dim, q) != model.dim:
-        raise FitError(f"dim={dim} contradicts {model.name}: leave dim out.")
-    if terms is not None:
-        raise FitError("shape and terms both say what the equation is: give one of them.")
-    if bounded and shape in ("line", "plane", "cylinder"):
-        raise FitError(f"bounded=True contradicts {model.name}, which is unbounded.")
-    return model
-
-
-def check_layout(points: Array, dim: Any) -> None:
-    """Refuse an array that lies on its side. A few points in many dimensions must give `dim`."""
-    count, q = points.shape
-    if q > max(count, 3) and (count <= 3 or dim is None):
-        meant = " If each row really is a point, give dim." * (count > 3)
-        raise FitError(f"The array is {count} × {q}, which looks transposed: pass points.T.{meant}")
-
-
-def check_types(degree: Any, bounded: Any, robust: Any, start: Any, rng: Any) -> None:
-    """Refuse values of the wrong kind, before any is taken for true or false."""
-    if isinstance(degree, str) and degree in SHAPES:
-        raise FitError(f'The second argument is the degree: write shape="{degree}".')
-    for option, value in [("bounded", bounded), ("robust", robust)]:
-        if not isinstance(value, bool | np.bool_):
-            raise FitError(f"{option} must be True or False, not {value!r}.")
-    if start is not None and not isinstance(start, Variety):
-        raise FitError("start must be a Variety, such as the `variety` of an earlier fit.")
-    is_seed = isinstance(rng, int | np.integer) and rng >= 0
-    if not (is_seed or rng is None or isinstance(rng, np.random.Generator)):
-        raise FitError(f"rng must be a whole number, 0 or more, or a Generator, not {rng!r}.")
-
-
-def check_start(start: Variety, q: int, names: tuple[str, ...] | None) -> None:
-    """Refuse a start in another space, or with the columns' names in another order."""
-    if start.q != q:
-        raise FitError(f"The start has {start.q} variables; give one with the points' {q}.")
-    if names and start.names and names != start.names and set(names) == set(start.names):
-        raise FitError(f"The start's variables {start.names} must be in the order {names}.")
-
-
-def check_method(method: str, robust: bool, start: Variety | None, seen: Observations) -> None:
-    """Refuse the options that a method would have to ignore."""
-    if not isinstance(method, str) or method not in METHODS:
-        raise FitError(f"There is no method {method!r}: choose from {', '.join(METHODS)}.")
-    if method != "geometric" and (robust or start is not None):
-        option = "robust=True" if robust else "start"
-        raise FitError(f'{option} needs method="geometric", not "{method}".')
-    if robust and start is not None:
-        raise FitError("robust=True finds its own starts: leave start out.")
-    root = seen.cloud.root if method == "bias-corrected" else None
-    if root is not None and np.ptp(root, axis=-1).any():
-        raise FitError(
-            'method="bias-corrected" needs the same sigma or cov at every point: '
-            'use method="geometric" or "taubin".'
-        )
-
-
 def has_exact_coordinates(seen: Observations) -> bool:
     """Is some point unable to move in some direction?"""
     return seen.root is not None and not np.linalg.det(seen.root[seen.used]).all()
@@ -434,7 +431,7 @@ def run(
             _ = result.misfit  # if the model is out of some point's reach, say so now
         return result
     if robust:
-        solution, kept = robust_fit(model, seen.cloud, rng)
+        solution, kept = robust_fit(model, seen.cloud, rng, seen.unit)
         inliers = seen.used.copy()
         inliers[seen.used] = kept
         if has_exact_coordinates(seen):  # an outlier that cannot reach the model has no distance
@@ -498,7 +495,7 @@ def fit(
         The known noise: standard deviations that broadcast to (N, q), or one for each point; or
         covariances (q, q) or (N, q, q). Standard errors then rest on it, not on the scatter.
     robust : bool
-        Find the outliers and leave them out. No threshold is needed.
+        Find the outliers and leave them out. No threshold is needed, but known noise helps.
     nan_policy : {"raise", "omit", "impute"}
         Refuse rows with NaN, drop them, or use what they hold and complete them on the model.
     start : Variety, optional
