@@ -16,8 +16,8 @@ from varietyfit.variety import Variety
 
 
 @dataclass(frozen=True, eq=False)
-class Cloud:
-    """Points made ready for fitting: columns `w` in a `frame`, and the shape of their noise.
+class Measurements:
+    """Points as columns `w` in a `frame`, and the shape of their noise.
 
     `root`, (q, q, N), holds for each point a matrix L with L Lᵀ proportional to its covariance,
     scaled so that a typical one is about the identity. None means equal, round noise.
@@ -26,13 +26,6 @@ class Cloud:
     frame: Frame
     w: Array
     root: Array | None = None
-    triangles: dict[Monomials, Array] = field(default_factory=dict, repr=False)
-    missing: int = 0  # coordinates that were not measured, and have a huge variance instead
-
-    @staticmethod
-    def of(points: ArrayLike) -> "Cloud":
-        """Check the points and put them in their own frame."""
-        return Cloud(*normalize(as_points(points)))
 
     @property
     def q(self) -> int:
@@ -41,6 +34,37 @@ class Cloud:
 
     def __len__(self) -> int:
         return int(self.w.shape[1])
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """One number for each point, inverse to its variance and with mean 1."""
+        if self.root is None:
+            return None
+        variances = np.einsum("ijn,ijn->n", self.root, self.root)
+        inverse = 1 / np.maximum(variances, 1e-6 * np.median(variances))
+        return np.asarray(inverse / inverse.mean())
+
+    @cached_property
+    def shape(self) -> Array:
+        """A matrix K, (q, q), such that KᵀK is the weighted mean covariance of the noise."""
+        if self.root is None or self.weights is None:
+            return np.eye(self.q)
+        mean = np.einsum("ikn,jkn,n->ij", self.root, self.root, self.weights) / len(self)
+        values, vectors = np.linalg.eigh(mean)
+        return np.asarray((vectors * np.sqrt(np.abs(values))).T)
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud(Measurements):
+    """Measurements made ready for fitting, with the sums that several fits share."""
+
+    triangles: dict[Monomials, Array] = field(default_factory=dict, repr=False)
+    missing: int = 0  # coordinates that were not measured, and have a huge variance instead
+
+    @staticmethod
+    def of(points: ArrayLike) -> "Cloud":
+        """Check the points and put them in their own frame."""
+        return Cloud(*normalize(as_points(points)))
 
     def take(self, which: slice | np.ndarray) -> "Cloud":
         """Some of the points, in the same frame."""
@@ -52,29 +76,11 @@ class Cloud:
             return self
         return self.take(np.random.default_rng(0).choice(len(self), count, replace=False))
 
-    @cached_property
-    def weights(self) -> Array | None:
-        """One number for each point, inverse to its variance and with mean 1."""
-        if self.root is None:
-            return None
-        variances = np.einsum("ijn,ijn->n", self.root, self.root)
-        inverse = 1 / np.maximum(variances, 1e-6 * np.median(variances))
-        return np.asarray(inverse / inverse.mean())
-
     def triangle(self, phi: Monomials) -> Array:
         """`compress` for these points: the one pass over the data that all direct fits share."""
         if phi not in self.triangles:
             self.triangles[phi] = compress(phi, self.w, self.weights)
         return self.triangles[phi]
-
-    @cached_property
-    def shape(self) -> Array:
-        """A matrix K, (q, q), such that KᵀK is the weighted mean covariance of the noise."""
-        if self.root is None or self.weights is None:
-            return np.eye(self.q)
-        mean = np.einsum("ikn,jkn,n->ij", self.root, self.root, self.weights) / len(self)
-        values, vectors = np.linalg.eigh(mean)
-        return np.asarray((vectors * np.sqrt(np.abs(values))).T)
 
     def slopes(self, phi: Monomials) -> Array:
         """A matrix S, (q n, n), with |S θ|² the mean of |∇R|², in the mean shape of the noise."""
@@ -182,6 +188,21 @@ def crossing(cloud: Cloud, phi: Monomials, chosen: Array, basis: Array) -> tuple
     return ratios, basis @ vectors
 
 
+def without_multiples(cloud: Cloud, phi: Monomials, equation: Array, chosen: Array) -> Array:
+    """The equation less those multiples of the chosen ones that flatten it most, at its degree.
+
+    Their common zeros stay the same, and their gradients come out far from parallel.
+    """
+    degree, multiples = phi.degrees[equation != 0].max(), [chosen]
+    times_variable = (phi.derivatives != 0).mT
+    while (low := multiples[-1][:, ~multiples[-1][phi.degrees >= degree].any(axis=0)]).size:
+        multiples.append(np.unique(np.hstack(list(times_variable @ low)), axis=1))
+    spare, slopes = np.hstack(multiples), cloud.slopes(phi)
+    return np.asarray(
+        equation - spare @ np.linalg.lstsq(slopes @ spare, slopes @ equation, 1e-8)[0]
+    )
+
+
 def independent_equations(
     cloud: Cloud, phi: Monomials, codim: int, lowest: int = 1
 ) -> tuple[Array, list[int]]:
@@ -200,7 +221,8 @@ def independent_equations(
             if ratios[0] <= 1.5 * luck * np.sqrt(phi.degree) * best[0] + 1e4 * cloud.frame.roundoff:
                 degree, vectors = lower, candidates
                 break
-        chosen, degrees = np.column_stack([chosen, vectors[:, 0]]), [*degrees, degree]
+        equation = without_multiples(cloud, phi, vectors[:, 0], chosen) if k else vectors[:, 0]
+        chosen, degrees = np.column_stack([chosen, equation]), [*degrees, degree]
     return chosen, degrees[1:]
 
 

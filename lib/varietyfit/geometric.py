@@ -1,5 +1,5 @@
-# Tangled from notebooks/4c_algorithms_starts.py. Edit that, then run `make notebooks`.
-"""The geometric fit with no start given: is the model determined, and where should we look?"""
+# Tangled from notebooks/4c2_algorithms_any_dimension.py. Edit that, then run `make notebooks`.
+"""The geometric fit in any dimension, and the check that the data determine a model."""
 
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -7,152 +7,14 @@ from numbers import Integral
 import numpy as np
 import scipy
 
-from varietyfit.algebraic import (
-    Cloud,
-    hermite_terms,
-    direct_fit,
-    independent_equations,
-    taubin,
-    up_to,
-)
+from varietyfit.algebraic import Cloud, direct_fit, independent_equations, taubin, up_to
 from varietyfit.lowrank import dimension_along, null_space
 from varietyfit.nearest import project
-from varietyfit.points import EPS, Array, FitError, require_points
+from varietyfit.points import Array, FitError, require_points
 from varietyfit.polynomials import Monomials, as_degree, monomials, substitution
-from varietyfit.projection import dot
-from varietyfit.solver import (
-    Solution,
-    Span,
-    State,
-    damped_step,
-    evaluate,
-    finish,
-    heat,
-    join,
-    promote,
-    race,
-    solve,
-)
+from varietyfit.solver import LARGE_SAMPLE, Solution, Span, damped_step, evaluate, solve
+from varietyfit.starts import best_fit, tilted
 from varietyfit.variety import Variety, kind_of
-
-
-def as_dim(dim: object, q: int) -> int:
-    """Check a dimension that a user gave; None means q - 1."""
-    if q < 2:
-        raise FitError("The points need at least two coordinates; if transposed, pass points.T.")
-    if dim is None:
-        return q - 1
-    if isinstance(dim, bool) or not isinstance(dim, Integral) or not 0 <= int(dim) < q:
-        raise FitError(f"dim must be a whole number from 0 to {q - 1} here, not {dim!r}.")
-    return int(dim)
-
-
-def freedom(phi: Monomials, degrees: list[int]) -> int:
-    """The parameters of equations of these degrees, less the multiples of one another."""
-    sizes = np.cumsum(np.bincount(phi.degrees))
-    return int(sum(sizes[d] - sum(sizes[d - e] for e in degrees if e <= d) for d in degrees))
-
-
-def exact_fit(cloud: Cloud, degree: int, dim: int) -> Variety | None:
-    """The exact model if the points have one of this complexity; None if they need fitting.
-
-    Raises if they are so special that many such models would pass through them.
-    """
-    phi, q = monomials(cloud.q, degree), cloud.q
-    theta = null_space(phi, cloud.triangle(phi), cloud.frame)
-    if theta.shape[1] < q - dim:
-        return None
-    if theta.shape[1] == 1:
-        return Variety(phi, theta, cloud.frame, dim)
-    for lower in range(1, degree + 1):
-        simpler = monomials(q, lower)
-        equations = null_space(simpler, cloud.triangle(simpler), cloud.frame)
-        found = dimension_along(simpler, equations, cloud.w) if equations.size else q
-        if (found, lower) == (dim, degree):
-            return Variety(phi, theta, cloud.frame, dim)
-        if found <= dim and (found > 0 or lower == 1):
-            kind = {1: "line", 2: "plane"}.get(found) if lower == 1 else None
-            raise FitError(
-                f"The points lie exactly on a {kind or kind_of(found, q)}, so {theta.shape[1]} "
-                f"independent equations of degree {degree} vanish on them and the model is "
-                f"undetermined. Use degree={lower}, dim={found}."
-            )
-    if found > dim:
-        return None
-    raise FitError(
-        f"{theta.shape[1]} independent equations of degree {degree} vanish on these points, which "
-        "leaves the model undetermined. Add points in other places, or lower the degree."
-    )
-
-
-def reweighted(family: Span, cloud: Cloud, params: Array, floor: float, rounds: int) -> Array:
-    """Taubin's fit again, each point divided by the slope of the last fit there; and its rivals.
-
-    Taubin's sum heeds the points where R is steep; a distance treats all alike. The `floor`, a
-    share of the mean squared slope, keeps a point at a node from outweighing all the others.
-    Returns parameters as rows, the best first, of equal mean slope.
-    """
-    (basis,), powers = family.bases, family.phi(cloud.w)
-    values, slopes = basis.T @ powers, (family.phi.derivatives @ basis).mT @ powers
-    if cloud.root is not None:
-        slopes = np.einsum("ikn,ijn->jkn", slopes, cloud.root)
-    for _ in range(rounds):
-        squares = np.square(params @ slopes).sum(axis=0)
-        typical = (
-            squares.mean()
-            if cloud.weights is None
-            else squares @ cloud.weights / len(cloud) / cloud.weights
-        )
-        weights = 1 / (squares + floor * typical + EPS**4)
-        above = (values * weights) @ values.T
-        both = above + ((slopes * weights) @ slopes.mT).sum(axis=0)
-        white = np.linalg.inv(np.linalg.cholesky(both + 1e-12 * both.trace() * np.eye(len(both))))
-        rows = np.linalg.eigh(white @ above @ white.T)[1].T @ white
-        params = rows[0]
-    return np.asarray(rows)
-
-
-def tilted(rows: Array, tilt: float, rivals: int) -> Array:
-    """The first row, leaning each way towards each of the next few."""
-    leans = tilt * rows[1 : 1 + rivals]
-    return np.vstack([rows[0] + leans, rows[0] - leans])
-
-
-def explains(family: Span, cloud: Cloud, state: State) -> bool:
-    """Is the leader's misfit just the noise, so that no other curve can do much better?
-
-    It is if no distance stands out, and the bias-corrected estimate of σ is about as large: that
-    is, if the corrected moment matrix is still positive definite just below the leader's σ².
-    """
-    squares, variance = dot(state.u[0], state.u[0]), state.cost[0] / state.u.shape[-1]
-    if not squares.max() < (2 * np.log(squares.size) + 6) * variance < np.inf:
-        return False
-    (basis,), triangle = family.bases, cloud.triangle(family.phi)
-    terms = hermite_terms(family.phi, triangle.T @ triangle, cloud.shape)
-    corrected = terms.T @ (0.87 * variance) ** np.arange(len(terms))
-    return bool(np.linalg.eigvalsh(basis.T @ corrected @ basis)[0] > 0)
-
-
-def explore(family: Span, cloud: Cloud, lead: Array, noise: float) -> State:
-    """Race waves of starts until most of a wave agree on the best minimum, or none improves it."""
-    unit = np.eye(len(lead))
-    state = race(
-        family, cloud, family.tidy(np.vstack([unit[0], lead[0], tilted(lead, 0.4, 2)])), noise
-    )
-    if np.mean(state.cost < 1.005 * state.cost[0]) > 0.6:
-        return state
-    sharp = reweighted(family, cloud, unit[0], 0.01, 3)
-    rival = reweighted(family, cloud, unit[1], 0.03, 2)
-    starts = [sharp[0], rival[0], tilted(sharp, 0.4, 3), tilted(unit, 1, 3), tilted(unit, 0.2, 3)]
-    for wave in range(4):
-        around = reweighted(family, cloud, state.params[0], 0.03, 1)
-        starts = [*starts, around[0], tilted(around, 0.15, 2), tilted(around, 0.5, 3)]
-        best, new = state.cost[0], race(family, cloud, family.tidy(np.vstack(starts)), noise)
-        state = join(state, new)
-        state, starts = state.take(np.argsort(state.cost)), []
-        if not state.cost[0] < 0.995 * best:
-            break
-    return state
 
 
 def coefficients_in(start: Variety, cloud: Cloud, phi: Monomials) -> Array:
@@ -173,22 +35,13 @@ def fit_hypersurface(
     family = Span(phi, [vectors])
     if start is not None:
         return solve(family, cloud, family.params_of(coefficients_in(start, cloud, phi)), ratios[0])
-    noise, unit = float(ratios[0]), np.eye(len(ratios))
-    if len(ratios) == 1 or ratios[1] > 10 * noise or (phi.degree == 1 and cloud.root is None):
-        return solve(family, cloud, unit[:1], noise)  # no rival comes near Taubin's fit
-    lead, small, tried = (
-        reweighted(family, cloud.sample(2000), unit[0], 0.1, 2),
-        heat(family, cloud),
-        [],
-    )
-    if small is not cloud:  # with many points, one start is likely to do, and we can tell
-        state = race(family, cloud.sample(2000), family.tidy(lead[:1]), noise)
-        state = promote(family, cloud, state, noise)
-        if explains(family, cloud, state):
-            return finish(family, cloud, state)
-        tried = [state.params]
-    state = promote(family, cloud, explore(family, small, lead, noise), noise, *tried)
-    return finish(family, cloud, state)
+    return best_fit(family, cloud, ratios)
+
+
+def freedom(phi: Monomials, degrees: list[int]) -> int:
+    """The parameters of equations of these degrees, less the multiples of one another."""
+    sizes = np.cumsum(np.bincount(phi.degrees))
+    return int(sum(sizes[d] - sum(sizes[d - e] for e in degrees if e <= d) for d in degrees))
 
 
 def intersections(cloud: Cloud, phi: Monomials, degrees: list[int]) -> Span:
@@ -197,14 +50,14 @@ def intersections(cloud: Cloud, phi: Monomials, degrees: list[int]) -> Span:
     return Span(phi, bases, freedom(phi, degrees))
 
 
-def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int]) -> Span:
-    """The intersections around equations θ, less the directions that fit the data as θ does.
+def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int], best: Array) -> Span:
+    """The intersections around equations θ, less the directions that fit as well as the `best`.
 
     Adding a multiple of one equation to another changes nothing. Adding a spare one, such as the
     twisted cubic's third quadric, only steers an unwanted extra branch into the noise.
     """
-    slopes = np.linalg.norm(cloud.slopes(phi) @ theta, axis=0)
-    noise = (np.linalg.norm(cloud.triangle(phi) @ theta, axis=0) / slopes).max()
+    slopes, best_slopes = np.linalg.norm(cloud.slopes(phi) @ [theta, best], axis=1)
+    noise = (np.linalg.norm(cloud.triangle(phi) @ best, axis=0) / best_slopes).max()
     bases, sizes = [], np.cumsum(np.bincount(phi.degrees))
     for equation, degree in zip(theta.T / slopes[:, None], degrees, strict=True):
         ratios, vectors = taubin(cloud, phi, up_to(phi, degree))
@@ -213,44 +66,6 @@ def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int]) -> 
         spare = np.count_nonzero(ratios < (1 + 3 / np.sqrt(len(cloud))) * noise)
         bases.append(np.column_stack([equation, vectors[:, max(multiples - absent, spare) :]]))
     return Span(phi, bases)
-
-
-def fit_intersection(
-    cloud: Cloud, phi: Monomials, codim: int, start: Variety | None = None
-) -> Solution:
-    """The geometric fit by several equations, each of the lowest degree that the data allow.
-
-    At the feet, one linear step tells what the full degree would gain. If that is more than noise
-    explains, the lowest equation goes up a degree.
-    """
-    guide = cloud
-    if start is not None:  # choose the equations from points on the start instead
-        sample = cloud.sample(2000)
-        feet = project(start, sample.frame.leave(sample.w))
-        guide = Cloud(cloud.frame, cloud.frame.enter(feet))
-    theta, degrees = independent_equations(guide, phi, codim)
-    if phi.degree == 1:
-        family = intersections(cloud, phi, degrees)
-        return solve(family, cloud, family.params_of(theta))
-    family, full = (
-        anchored(cloud, phi, theta, degrees),
-        intersections(cloud, phi, [phi.degree] * codim),
-    )
-    starts = family.params_of(theta)
-    if start is None:  # lean each equation towards its nearest rival, the second of its basis
-        rivals = np.roll(np.diff(family.owner, axis=0, prepend=0) > 0, 1, axis=0).T
-        starts = tilted(np.vstack([starts, rivals]), 0.4, codim)
-        starts = np.vstack([family.params_of(theta), starts])
-    solution = solve(family, cloud, starts)
-    while degrees[0] < phi.degree and lacks_fit(solution, full, least=0.02):
-        theta, higher = independent_equations(guide, phi, codim, degrees[0] + 1)
-        degrees = list(map(max, degrees, higher))
-        family = intersections(cloud, phi, degrees)
-        starts = np.vstack(
-            [family.params_of(theta), family.params_of(solution.variety.coefficients)]
-        )
-        solution = solve(family, cloud, starts)
-    return solution
 
 
 def lacks_fit(solution: Solution, wider: Span, least: float = 0.0) -> bool:
@@ -268,27 +83,97 @@ def lacks_fit(solution: Solution, wider: Span, least: float = 0.0) -> bool:
     spare = solution.dof - extra
     if spare < 1 or gain < least * solution.cost:
         return False
-    return gain / extra > scipy.special.fdtri(extra, spare, 0.999) * (solution.cost - gain) / spare
+    chance = float(scipy.special.fdtri(extra, spare, 0.999))  # a quantile of the F distribution
+    return gain / extra > chance * (solution.cost - gain) / spare
+
+
+def fit_intersection(
+    cloud: Cloud, phi: Monomials, codim: int, start: Variety | None = None
+) -> Solution:
+    """The geometric fit by several equations, each of the lowest degree that the data allow.
+
+    At the feet, one linear step tells what the full degree would gain. If that is more than noise
+    explains, the lowest equation goes up a degree.
+    """
+    guide = cloud
+    if start is not None:  # choose the equations from points on the start instead
+        sample = cloud.sample(LARGE_SAMPLE)
+        feet = project(start, sample.frame.leave(sample.w))
+        guide = Cloud(cloud.frame, cloud.frame.enter(feet))
+    theta, degrees = independent_equations(guide, phi, codim)
+    if phi.degree == 1:
+        family = intersections(cloud, phi, degrees)
+        return solve(family, cloud, family.params_of(theta))
+    best = theta if start is None else independent_equations(cloud, phi, codim)[0]
+    family = anchored(cloud, phi, theta, degrees, best)
+    full = intersections(cloud, phi, [phi.degree] * codim)
+    starts = family.params_of(theta)
+    if start is None:  # lean each equation towards its nearest rival, the second of its basis
+        rivals = np.roll(np.diff(family.owner, axis=0, prepend=0) > 0, 1, axis=0).T
+        starts = tilted(np.vstack([starts, rivals]), 0.4, codim)
+        starts = np.vstack([family.params_of(theta), starts])
+    solution = solve(family, cloud, starts)
+    while degrees[0] < phi.degree and lacks_fit(solution, full, least=0.02):
+        theta, higher = independent_equations(guide, phi, codim, degrees[0] + 1)
+        degrees = list(map(max, degrees, higher))
+        family = intersections(cloud, phi, degrees)
+        last = family.params_of(solution.variety.coefficients)
+        solution = solve(family, cloud, np.vstack([family.params_of(theta), last]))
+    return solution
+
+
+def exact_fit(cloud: Cloud, degree: int, dim: int) -> Variety | None:
+    """The exact model if the points have one of this complexity; None if they need fitting.
+
+    Raises if they are so special that many such models would pass through them.
+    """
+    phi, q = monomials(cloud.q, degree), cloud.q
+    theta = null_space(phi, cloud.triangle(phi), cloud.frame)
+    if theta.shape[1] < q - dim:
+        return None
+    if theta.shape[1] == 1:
+        return Variety(phi, theta, cloud.frame, dim)
+    for lower in range(1, degree + 1):
+        simpler = monomials(q, lower)
+        equations = null_space(simpler, cloud.triangle(simpler), cloud.frame)
+        found = dimension_along(simpler, equations, cloud.w) if equations.size else q
+        if (found, lower) == (dim, degree):
+            if dim == q - 1:  # the equations share a factor, and the other factor is free
+                break
+            return Variety(phi, theta, cloud.frame, dim)
+        if found <= dim and (found > 0 or lower == 1):
+            kind = {1: "line", 2: "plane"}.get(found) if lower == 1 else None
+            raise FitError(
+                f"The points lie exactly on a {kind or kind_of(found, q)}, so {theta.shape[1]} "
+                f"independent equations of degree {degree} vanish on them and the model is "
+                f"undetermined. Use degree={lower}, dim={found}."
+            )
+    if found > dim:
+        return None
+    raise FitError(
+        f"{theta.shape[1]} independent equations of degree {degree} vanish on these points, which "
+        "leaves the model undetermined. Add points in other places, or lower the degree."
+    )
+
+
+def as_dim(dim: object, q: int) -> int:
+    """Check a dimension that a user gave; None means q - 1."""
+    if q < 2:
+        raise FitError("The points need at least two coordinates; if transposed, pass points.T.")
+    if dim is None:
+        return q - 1
+    if isinstance(dim, bool) or not isinstance(dim, Integral) or not 0 <= int(dim) < q:
+        raise FitError(f"dim must be a whole number from 0 to {q - 1} here, not {dim!r}.")
+    return int(dim)
 
 
 @dataclass(frozen=True, eq=False)
-class ModelClass:
-    """The paper's class of varieties in q variables with a given dimension and degree.
-
-    Later chapters narrow it by subclassing: to chosen terms, bounded models and named shapes.
-    """
+class Complexity:
+    """The paper's complexity (m, d) of varieties in q variables, and what follows from it."""
 
     q: int
     degree: int
     dim: int
-
-    @staticmethod
-    def of(q: int, degree: object, dim: object = None) -> "ModelClass":
-        """Check a complexity that a user gave."""
-        model = ModelClass(q, as_degree(degree), as_dim(dim, q))
-        if model.dim == 0 and model.phi.degree > 1:
-            raise FitError("dim=0 is one point, so it needs degree=1; for several, cluster them.")
-        return model
 
     @property
     def phi(self) -> Monomials:
@@ -310,6 +195,44 @@ class ModelClass:
         """The fewest distinct points that can determine a member."""
         return self.phi.n - self.codim
 
+    def check_start(self, start: object) -> None:
+        """Raise unless a start that a user gave is a member of the class."""
+        if not isinstance(start, Variety):
+            raise FitError("start must be a Variety, from a fit or from Variety.from_equations.")
+        if start.q != self.q:
+            raise FitError(
+                f"The start has {start.q} variables; give one with the points' {self.q}."
+            )
+        if start.degree > self.degree:
+            raise FitError(
+                f"The start has degree {start.degree}, too high for {self.name}: "
+                "raise the degree or give another start."
+            )
+        try:
+            dim = start.dim
+        except FitError:
+            raise FitError("The start has no real points: check its signs, or omit it.") from None
+        if dim != self.dim:
+            raise FitError(f"The start has dimension {dim}; give one of dimension {self.dim}.")
+        if self.codim == 1 and (p := start.coefficients.shape[1]) > 1:
+            raise FitError(f"The start has {p} equations; give just one for {self.name}.")
+
+
+@dataclass(frozen=True, eq=False)
+class ModelClass(Complexity):
+    """The varieties of a given complexity, and the four ways to fit one.
+
+    Later chapters narrow it by subclassing: to chosen terms, bounded models and named shapes.
+    """
+
+    @staticmethod
+    def of(q: int, degree: object, dim: object = None) -> "ModelClass":
+        """Check a complexity that a user gave."""
+        model = ModelClass(q, as_degree(degree), as_dim(dim, q))
+        if model.dim == 0 and model.phi.degree > 1:
+            raise FitError("dim=0 is one point, so it needs degree=1; for several, cluster them.")
+        return model
+
     def basis(self, cloud: Cloud) -> Array | None:
         """Columns (n, k) that span the allowed equations in the cloud's frame; None for all."""
         return None
@@ -327,13 +250,14 @@ class ModelClass:
 
     def geometric(self, cloud: Cloud, start: Variety | None = None) -> Solution:
         """Problem 2 for the geometric distance (4): from our own starts, or else from `start`."""
-        exact = self.exact(cloud)
+        if start is not None:
+            self.check_start(start)
+        if (exact := self.exact(cloud)) is not None:
+            start = None
         if self.codim == 1:
-            solution = fit_hypersurface(
-                cloud, self.phi, self.basis(cloud), None if exact else start
-            )
+            solution = fit_hypersurface(cloud, self.phi, self.basis(cloud), start)
         else:
-            solution = fit_intersection(cloud, self.phi, self.codim, None if exact else start)
+            solution = fit_intersection(cloud, self.phi, self.codim, start)
         if exact is not None and self.codim > 1:  # it may need more equations than the solver used
             return replace(solution, variety=exact, u=0 * solution.u, cost=0.0, converged=True)
         if not np.isfinite(solution.cost):

@@ -16,7 +16,7 @@ from varietyfit.algebraic import Cloud
 from varietyfit.nearest import nearest
 from varietyfit.points import EPS, Array, Mask, chunks
 from varietyfit.polynomials import Monomials, jet
-from varietyfit.projection import columns, descend, dot, foot, normal_basis, times
+from varietyfit.projection import columns, descend, dot, foot, normal_basis, progress, times
 from varietyfit.variety import Variety
 
 
@@ -91,25 +91,6 @@ def linearize(
     return heights - times(normals, u), heights, jacobian
 
 
-class State(NamedTuple):
-    """Where each start stands: offsets to the feet, Σ r², and the normal equations JᵀJ and Jᵀr."""
-
-    params: Array
-    u: Array
-    cost: Array
-    normal: Array
-    gradient: Array
-
-    def take(self, which: Mask | np.ndarray | slice) -> "State":
-        """Some of the starts."""
-        return State(*(array[which] for array in self))
-
-
-def join(*states: State) -> State:
-    """The starts of several states together."""
-    return State(*map(np.concatenate, zip(*states, strict=True)))
-
-
 def measure(
     family: Family,
     params: Array,
@@ -134,6 +115,28 @@ def measure(
     return u, squares, residuals, jacobian
 
 
+class State(NamedTuple):
+    """Where each start stands: offsets to the feet, Σ r², and the normal equations JᵀJ and Jᵀr."""
+
+    params: Array
+    u: Array
+    cost: Array
+    normal: Array
+    gradient: Array
+
+    def take(self, which: Mask | np.ndarray | slice) -> "State":
+        """Some of the starts."""
+        return State(*(array[which] for array in self))
+
+
+def join(*states: State) -> State:
+    """The starts of several states together."""
+    return State(*map(np.concatenate, zip(*states, strict=True)))
+
+
+HEAVY = 10**7  # offsets times monomials: from here on, a fit may take seconds
+
+
 def evaluate(
     family: Family, cloud: Cloud, params: Array, u: Array, noise: float, exact: bool = False
 ) -> State:
@@ -143,7 +146,7 @@ def evaluate(
     for k in range(count if exact and not formula else 0):
         moved[k] = nearest(phi, theta[k], family.codim, cloud.w, cloud.root, u[k])
     cost, normal, gradient = np.zeros(count), np.zeros(()), np.zeros(())
-    for part in chunks(len(cloud), phi.n):
+    for part in progress(list(chunks(len(cloud), phi.n)), "distances", u.size * phi.n > HEAVY):
         w, root = cloud.w[:, part], columns(cloud.root, part)
         if formula:
             moved[..., part], residuals, jacobian = formula(params, w)
@@ -162,6 +165,11 @@ def evaluate(
     return State(params, moved, np.where(sound, cost, np.inf), normal, gradient[..., 0])
 
 
+def begin(family: Family, cloud: Cloud, params: Array, noise: float) -> State:
+    """The state of each start, projecting from the data points themselves."""
+    return evaluate(family, cloud, params, np.zeros((len(params), *cloud.w.shape)), noise)
+
+
 FIRST_DAMPING, LEAST_DAMPING = 0.1, 1e-3  # as multiples of the cost
 
 
@@ -173,7 +181,12 @@ def damped_step(state: State, damping: Array) -> tuple[Array, Array]:
     return step, np.vecdot(step, shift[:, None] * step - state.gradient)
 
 
-BF = 1e-3
+def retune(damping: Array, gain: Array, curvature: Array) -> Array:
+    """Less damping where a step kept its promise; where it failed, enough to cut it to a third."""
+    eased = np.maximum(
+        damping * np.where(gain > 0.6, 0.1, np.where(gain > 0.2, 1, 4)), LEAST_DAMPING
+    )
+    return np.where(gain > 0, eased, np.maximum(eased, 2 * curvature))
 
 
 def secant_update(old: State, new: State) -> Array:
@@ -188,17 +201,12 @@ def secant_update(old: State, new: State) -> Array:
     )
 
 
-def retune(damping: Array, gain: Array, curvature: Array) -> Array:
-    """Less damping where a step kept its promise; where it failed, enough to cut it to a third."""
-    eased = np.maximum(
-        damping * np.where(gain > 0.6, 0.1, np.where(gain > 0.2, 1, 4)), LEAST_DAMPING
-    )
-    return np.where(gain > 0, eased, np.maximum(eased, 2 * curvature))
+SAME = 1.005  # rough searches whose costs are within this factor have found the same minimum
 
 
 def hopeless(state: State, promise: Array, costs: Array) -> Mask:
     """The starts that lag too far to win. Once most agree on a minimum, we are less patient."""
-    agreed = 2 * np.count_nonzero(costs < 1.005 * costs.min()) > len(costs)
+    agreed = 2 * np.count_nonzero(costs < SAME * costs.min()) > len(costs)
     return np.asarray(state.cost - (1 if agreed else 30) * promise > costs.min())
 
 
@@ -212,9 +220,10 @@ def minimize(
     family: Family, cloud: Cloud, state: State, precision: float, limit: int, exact: bool = False
 ) -> State:
     """Up to `limit` steps from each start. Returns them all, in the order that they stopped."""
-    stopped, alone = [], len(state.cost) == 1
+    stopped: list[State] = []
+    alone, heavy = len(state.cost) == 1, state.u.size * family.phi.n > HEAVY
     damping = np.full(len(state.cost), FIRST_DAMPING)
-    for iteration in range(limit):
+    for iteration in progress(iter(range(limit)), "fitting", heavy):  # a count, with no total
         step, promise = damped_step(state, damping)
         stop = arrived(state, promise, precision) | ~np.isfinite(promise + state.cost)
         costs = np.concatenate([state.cost, *(each.cost for each in stopped)])
@@ -224,12 +233,8 @@ def minimize(
             break
         if stop.any():
             stopped.append(state.take(stop))
-            state, damping, step, promise = (
-                state.take(go := ~stop),
-                damping[go],
-                step[go],
-                promise[go],
-            )
+            go = ~stop
+            state, damping, step, promise = state.take(go), damping[go], step[go], promise[go]
         params, noise = family.tidy(state.params + step), np.sqrt(costs.min() / len(cloud))
         trial = evaluate(family, cloud, params, state.u, noise, exact)
         gain = (state.cost - trial.cost) / promise
@@ -241,63 +246,6 @@ def minimize(
                 new[worse] = old[worse]
         state = trial
     return join(*stopped, state) if stopped else state
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """A fitted member of a family. `u`, `cost` and `normal` are in the cloud's frame."""
-
-    family: Family
-    cloud: Cloud
-    params: Array  # (k,)
-    variety: Variety
-    u: Array  # (q, N), offsets to the nearest points
-    cost: float  # Σ |u|²; inf if no start led to a real variety
-    normal: Array  # JᵀJ, (k, k)
-    converged: bool
-
-    @property
-    def misfit(self) -> float:
-        """Equation (4), in the user's units."""
-        return self.cloud.frame.scale * float(np.sqrt(self.cost))
-
-    @property
-    def dof(self) -> int:
-        """The residuals, less the parameters."""
-        return len(self.cloud) * self.family.codim - self.cloud.missing - self.family.freedom
-
-
-def begin(family: Family, cloud: Cloud, params: Array, noise: float) -> State:
-    """The state of each start, projecting from the data points themselves."""
-    return evaluate(family, cloud, params, np.zeros((len(params), *cloud.w.shape)), noise)
-
-
-def race(family: Family, cloud: Cloud, starts: Array, noise: float) -> State:
-    """Run the starts to rough convergence, and rank them. `noise` is a rough σ in the frame."""
-    state = minimize(family, cloud, begin(family, cloud, starts, noise), 1e-3, 30)
-    return state.take(np.argsort(state.cost))
-
-
-def front_runners(state: State) -> Array:
-    """The parameters of ranked starts that more points could put first, each minimum once."""
-    margin = 1 + 6 / np.sqrt(state.u.shape[-1])
-    fresh = np.concatenate([[True], state.cost[1:] > 1.002 * state.cost[:-1]])
-    return state.params[fresh & (state.cost <= margin * state.cost[0])][:4]
-
-
-def heat(family: Family, cloud: Cloud) -> Cloud:
-    """The sample on which many starts first compete."""
-    return cloud.sample(max(250, 10 * family.freedom))
-
-
-def promote(family: Family, cloud: Cloud, state: State, noise: float, *others: Array) -> State:
-    """From a race on a sample to one start on all the points, by way of ever larger samples."""
-    while (size := state.u.shape[-1]) < len(cloud):
-        starts, others = np.vstack([front_runners(state), *others]), ()
-        if len(starts) == 1 and (size >= 2000 or len(cloud) <= 32 * size):
-            return begin(family, cloud, starts, noise)
-        state = race(family, cloud.sample(8 * size), starts, noise)
-    return state.take(slice(1))
 
 
 def is_minimum(state: State, precision: float) -> bool:
@@ -325,6 +273,30 @@ def converge(family: Family, cloud: Cloud, state: State, precision: float) -> tu
     return state, is_minimum(state, precision)
 
 
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A fitted member of a family. `u`, `cost` and `normal` are in the cloud's frame."""
+
+    family: Family
+    cloud: Cloud
+    params: Array  # (k,)
+    variety: Variety
+    u: Array  # (q, N), offsets to the nearest points
+    cost: float  # Σ |u|²; inf if no start led to a real variety
+    normal: Array  # JᵀJ, (k, k)
+    converged: bool
+
+    @property
+    def misfit(self) -> float:
+        """Equation (4), in the user's units."""
+        return self.cloud.frame.scale * float(np.sqrt(self.cost))
+
+    @property
+    def dof(self) -> int:
+        """The residuals, less the parameters."""
+        return len(self.cloud) * self.family.codim - self.cloud.missing - self.family.freedom
+
+
 def finish(family: Family, cloud: Cloud, state: State) -> Solution:
     """The solution that one start leads to, to a small fraction of its statistical error."""
     state, converged = converge(family, cloud, state, min(1e-12 * len(cloud) ** 2, 1e-7))
@@ -334,9 +306,40 @@ def finish(family: Family, cloud: Cloud, state: State) -> Solution:
     return Solution(family, cloud, params, variety, u, float(cost), normal, converged)
 
 
+def race(family: Family, cloud: Cloud, starts: Array, noise: float) -> State:
+    """Run the starts to rough convergence, and rank them. `noise` is a rough σ in the frame."""
+    state = minimize(family, cloud, begin(family, cloud, starts, noise), 1e-3, 30)
+    return state.take(np.argsort(state.cost))
+
+
+def heat(family: Family, cloud: Cloud) -> Cloud:
+    """The sample on which many starts first compete."""
+    return cloud.sample(max(SMALL_SAMPLE, 10 * family.freedom))
+
+
+SMALL_SAMPLE, LARGE_SAMPLE = 250, 2000  # enough to rank many starts, and to trust one
+
+
+def front_runners(state: State) -> Array:
+    """The parameters of ranked starts that more points could put first, each minimum once."""
+    margin = 1 + 6 / np.sqrt(state.u.shape[-1])
+    fresh = np.concatenate([[True], state.cost[1:] > 1.002 * state.cost[:-1]])
+    return np.asarray(state.params[fresh & (state.cost <= margin * state.cost[0])][:4])
+
+
+def promote(family: Family, cloud: Cloud, state: State, noise: float, *others: Array) -> State:
+    """From a race on a sample to one start on all the points, by way of ever larger samples."""
+    while (size := state.u.shape[-1]) < len(cloud):
+        starts, others = np.vstack([front_runners(state), *others]), ()
+        if len(starts) == 1 and (size >= LARGE_SAMPLE or len(cloud) <= 32 * size):
+            return begin(family, cloud, starts, noise)
+        state = race(family, cloud.sample(8 * size), starts, noise)
+    return state.take(slice(1))
+
+
 @np.errstate(all="ignore")  # a wild step overflows, costs inf, and is turned down
 def solve(family: Family, cloud: Cloud, starts: Array, noise: float = 0.01) -> Solution:
-    """The best geometric fit that the starts, (S, k), lead to. `noise` is a rough σ in the frame."""
+    """The best geometric fit that the starts (S, k) lead to. `noise` is a rough σ in the frame."""
     starts = family.tidy(starts)
     if len(starts) == 1:
         return finish(family, cloud, begin(family, cloud, starts, noise))

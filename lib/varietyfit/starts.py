@@ -1,0 +1,114 @@
+# Tangled from notebooks/4c_algorithms_starts.py. Edit that, then run `make notebooks`.
+"""Where to look for the best geometric fit by one equation: a heuristic choice of starts."""
+
+import numpy as np
+
+from varietyfit.algebraic import Cloud, hermite_terms
+from varietyfit.points import EPS, Array
+from varietyfit.projection import dot
+from varietyfit.solver import (
+    LARGE_SAMPLE,
+    SAME,
+    Solution,
+    Span,
+    State,
+    finish,
+    heat,
+    join,
+    promote,
+    race,
+    solve,
+)
+
+
+def tilted(rows: Array, tilt: float, rivals: int) -> Array:
+    """The first row, leaning each way towards each of the next few."""
+    leans = tilt * rows[1 : 1 + rivals]
+    return np.vstack([rows[0] + leans, rows[0] - leans])
+
+
+def reweighted(family: Span, cloud: Cloud, params: Array, floor: float, rounds: int) -> Array:
+    """Taubin's fit again, each point divided by the slope of the last fit there; and its rivals.
+
+    Taubin's sum heeds the points where R is steep; a distance treats all alike. The `floor`, a
+    share of the mean squared slope, keeps a point at a node from outweighing all the others.
+    Returns parameters as rows, the best first, of equal mean slope.
+    """
+    (basis,), powers = family.bases, family.phi(cloud.w)
+    values, slopes = basis.T @ powers, (family.phi.derivatives @ basis).mT @ powers
+    if cloud.root is not None:
+        slopes = np.einsum("ikn,ijn->jkn", slopes, cloud.root)
+    for _ in range(rounds):
+        squares = np.square(params @ slopes).sum(axis=0)
+        if cloud.weights is None:
+            typical = squares.mean()
+        else:
+            typical = squares @ cloud.weights / len(cloud) / cloud.weights
+        weights = 1 / (squares + floor * typical + EPS**4)
+        above = (values * weights) @ values.T
+        both = above + ((slopes * weights) @ slopes.mT).sum(axis=0)
+        white = np.linalg.inv(np.linalg.cholesky(both + 1e-12 * both.trace() * np.eye(len(both))))
+        rows = np.linalg.eigh(white @ above @ white.T)[1].T @ white
+        params = rows[0]
+    return np.asarray(rows)
+
+
+def explore(family: Span, cloud: Cloud, lead: Array, noise: float) -> State:
+    """Race waves of starts until most of a wave agree on the best minimum, or none improves it."""
+    unit = np.eye(len(lead))
+    first = np.vstack([unit[0], lead[0], tilted(lead, 0.4, 2)])
+    state = race(family, cloud, family.tidy(first), noise)
+    if np.mean(state.cost < SAME * state.cost[0]) > 0.6:
+        return state
+    sharp = reweighted(family, cloud, unit[0], 0.01, 3)
+    rival = reweighted(family, cloud, unit[1], 0.03, 2)
+    starts = [sharp[0], rival[0], tilted(sharp, 0.4, 3), tilted(unit, 1, 3), tilted(unit, 0.2, 3)]
+    for _ in range(4):
+        around = reweighted(family, cloud, state.params[0], 0.03, 1)
+        starts = [*starts, around[0], tilted(around, 0.15, 2), tilted(around, 0.5, 3)]
+        best, new = state.cost[0], race(family, cloud, family.tidy(np.vstack(starts)), noise)
+        state = join(state, new)
+        state, starts = state.take(np.argsort(state.cost)), []
+        if not state.cost[0] < 0.995 * best:
+            break
+    return state
+
+
+SLACK = 0.87  # a rival whose cost is above this share of the leader's cannot be ruled out
+
+
+def explains(family: Span, cloud: Cloud, state: State) -> bool:
+    """Is the leader's misfit just the noise, so that no other curve can do much better?
+
+    It is if no distance stands out, and the bias-corrected estimate of σ is about as large: that
+    is, if the corrected moment matrix is still positive definite just below the leader's σ².
+    """
+    squares, variance = dot(state.u[0], state.u[0]), state.cost[0] / state.u.shape[-1]
+    if not squares.max() < (2 * np.log(squares.size) + 6) * variance < np.inf:
+        return False
+    (basis,), triangle = family.bases, cloud.triangle(family.phi)
+    terms = hermite_terms(family.phi, triangle.T @ triangle, cloud.shape)
+    corrected = terms.T @ (SLACK * variance) ** np.arange(len(terms))
+    return bool(np.linalg.eigvalsh(basis.T @ corrected @ basis)[0] > 0)
+
+
+CLEAR_LEAD = 10  # Taubin's second ratio over the first, beyond which one start is enough
+
+
+@np.errstate(all="ignore")
+def best_fit(family: Span, cloud: Cloud, ratios: Array) -> Solution:
+    """The best minimum that we can find, for one equation in the basis of Taubin's polynomials."""
+    noise, unit = float(ratios[0]), np.eye(len(ratios))
+    linear = family.phi.degree == 1 and cloud.root is None  # then Taubin's fit is the answer
+    if len(ratios) == 1 or ratios[1] > CLEAR_LEAD * noise or linear:
+        return solve(family, cloud, unit[:1], noise)  # no rival comes near Taubin's fit
+    large, small, tried = cloud.sample(LARGE_SAMPLE), heat(family, cloud), []
+    lead = reweighted(family, large, unit[0], 0.1, 2)
+    if small is not cloud:  # with many points, one start is likely to do, and we can tell
+        state = race(family, large, family.tidy(lead[:1]), noise)
+        state = promote(family, cloud, state, noise)
+        if explains(family, cloud, state):
+            return finish(family, cloud, state)
+        tried = [state.params]
+    state = promote(family, cloud, explore(family, small, lead, noise), noise, *tried)
+    return finish(family, cloud, state)
