@@ -181,15 +181,15 @@ plt.show()
 # %% [markdown]
 # The middle is above the line and both ends are below it. To put a number on that, *hold the feet
 # still* and regress the residuals on the Jacobian of a higher degree. This is one Gauss-Newton
-# step, and it would lower the cost by $g^\top (J^\top J)^+ g$, where $g = J^\top r$. It can bend the
-# curve but cannot split it, so it cannot thread. For pure noise each of the $e$ new directions
+# step, and it would lower the cost by $g^\top (J^\top J)^+ g$, where $g = J^\top r$. It can bend
+# the curve but cannot split it, so it cannot thread. For pure noise each of the $e$ new directions
 # gains about $\sigma^2$, and
 #
 # $$F = \frac{\text{gain} / e}{(\text{misfit}^2 - \text{gain}) / (cN - k - e)}$$
 #
 # follows the $F$ distribution. Statisticians call this a *score test*; to keep that word for our
 # score, we say *pattern test*. We look one and two degrees up, because a symmetric shape may skip
-# a degree.
+# a degree, and also at the highest degree of the search.
 
 
 # %%
@@ -356,6 +356,8 @@ def estimates(table: Table, dim: int) -> list[Candidate]:
                 break
             if table.enough(degree) or table.exact(row):
                 found.append(table.rows.setdefault((dim, degree), row))
+            if table.exact(row):
+                break
     return sorted(found, key=lambda row: row.score)
 
 
@@ -374,14 +376,15 @@ def best_score(table: Table, guesses: list[Candidate]) -> Candidate:
 # %% [markdown]
 # From the winner we climb while the residuals show a pattern. A higher degree is accepted if it
 # accounts for the winner's pattern. That is a first-order judgement, so the next two degrees may
-# also prove themselves by their own residuals.
+# also prove themselves by their own residuals, unless they could lay the winner down twice.
 
 
 # %%
 # export to varietyfit.selection
 def leaves_pattern(table: Table, row: Candidate, degree: int) -> bool:
-    """Do a fit's residuals hold a pattern beyond this degree, as far as the next two can tell?"""
-    ahead = [d for d in (degree + 1, degree + 2) if affordable(table.q, row.dim, d)]
+    """Do a fit's residuals hold a pattern beyond this degree?"""
+    later = {degree + 1, degree + 2, max(degree + 1, table.top * table.enough(table.top))}
+    ahead = [d for d in sorted(later) if affordable(table.q, row.dim, d)]
     if row.solution is None or not ahead or row.solution.dof < 3 or table.exact(row):
         return False
     return shows_pattern(row.solution, [degree, *ahead])
@@ -394,7 +397,7 @@ def climb(table: Table, start: Candidate) -> Candidate | None:
     degrees = sorted(d for m, d in table.rows if m == dim and d >= start.degree)
     for degree in progress(degrees, "testing residuals", table.heavy):
         if not leaves_pattern(table, base, degree) or (
-            0 < degree - start.degree <= 2
+            0 < degree - start.degree <= min(2, start.degree - 1)
             and not any(leaves_pattern(table, table.fit(dim, degree, c), degree) for c in clouds)
         ):
             return table.fit(dim, degree, table.cloud)
@@ -434,7 +437,7 @@ def lowest_dimension(table: Table, row: Candidate) -> tuple[Candidate, Candidate
         if table.exact(lower) or (lower.sigma < 2.5 * row.sigma and lower.score < 3 * row.score):
             lower = best_score(table, guesses)
         if (ratio := excess(table, lower, row)) > 2.5 or lower.solution is None:
-            thin = lower.score < 0.1 * table.cloud.frame.scale
+            thin = lower.degree * lower.sigma < 0.05 * table.cloud.frame.scale
             return row, lower if thin or (ratio < 3.5 and lower.solution is not None) else rival
         row, rival = lower, row if ratio > 2 else rival
     return row, rival
@@ -462,6 +465,8 @@ def smallest_exact(table: Table, dim: int | None) -> tuple[int, int] | None:
             break
         if null.any() and (m := dimension_along(phi, vectors[:, null], sample.w)) > 0:
             found.append((m, degree))
+        if (ratios[~null] < ROUNDING).any():  # powers of a rounded equation would look exact
+            break
     if dim is None:
         return min(found, default=None)
     return min(((dim, degree) for m, degree in found if m <= dim), default=None)

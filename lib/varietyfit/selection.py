@@ -180,6 +180,8 @@ def estimates(table: Table, dim: int) -> list[Candidate]:
                 break
             if table.enough(degree) or table.exact(row):
                 found.append(table.rows.setdefault((dim, degree), row))
+            if table.exact(row):
+                break
     return sorted(found, key=lambda row: row.score)
 
 
@@ -196,8 +198,9 @@ def best_score(table: Table, guesses: list[Candidate]) -> Candidate:
 
 
 def leaves_pattern(table: Table, row: Candidate, degree: int) -> bool:
-    """Do a fit's residuals hold a pattern beyond this degree, as far as the next two can tell?"""
-    ahead = [d for d in (degree + 1, degree + 2) if affordable(table.q, row.dim, d)]
+    """Do a fit's residuals hold a pattern beyond this degree?"""
+    later = {degree + 1, degree + 2, max(degree + 1, table.top * table.enough(table.top))}
+    ahead = [d for d in sorted(later) if affordable(table.q, row.dim, d)]
     if row.solution is None or not ahead or row.solution.dof < 3 or table.exact(row):
         return False
     return shows_pattern(row.solution, [degree, *ahead])
@@ -210,7 +213,7 @@ def climb(table: Table, start: Candidate) -> Candidate | None:
     degrees = sorted(d for m, d in table.rows if m == dim and d >= start.degree)
     for degree in progress(degrees, "testing residuals", table.heavy):
         if not leaves_pattern(table, base, degree) or (
-            0 < degree - start.degree <= 2
+            0 < degree - start.degree <= min(2, start.degree - 1)
             and not any(leaves_pattern(table, table.fit(dim, degree, c), degree) for c in clouds)
         ):
             return table.fit(dim, degree, table.cloud)
@@ -234,7 +237,7 @@ def lowest_dimension(table: Table, row: Candidate) -> tuple[Candidate, Candidate
         if table.exact(lower) or (lower.sigma < 2.5 * row.sigma and lower.score < 3 * row.score):
             lower = best_score(table, guesses)
         if (ratio := excess(table, lower, row)) > 2.5 or lower.solution is None:
-            thin = lower.score < 0.1 * table.cloud.frame.scale
+            thin = lower.degree * lower.sigma < 0.05 * table.cloud.frame.scale
             return row, lower if thin or (ratio < 3.5 and lower.solution is not None) else rival
         row, rival = lower, row if ratio > 2 else rival
     return row, rival
@@ -251,6 +254,8 @@ def smallest_exact(table: Table, dim: int | None) -> tuple[int, int] | None:
             break
         if null.any() and (m := dimension_along(phi, vectors[:, null], sample.w)) > 0:
             found.append((m, degree))
+        if (ratios[~null] < ROUNDING).any():  # powers of a rounded equation would look exact
+            break
     if dim is None:
         return min(found, default=None)
     return min(((dim, degree) for m, degree in found if m <= dim), default=None)

@@ -1,0 +1,203 @@
+"""Choosing the complexity, on points whose true complexity is known by construction."""
+
+import numpy as np
+import pytest
+import scipy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy import cos, pi, sin
+
+from varietyfit.algebraic import Cloud
+from varietyfit.plotting import sample_curve
+from varietyfit.points import FitError
+from varietyfit.selection import select
+from varietyfit.variety import named_curve
+
+SHAPES = {  # of two angles: the coordinates, and the true (dimension, degree)
+    "line": (lambda s, t: (t, 2 * t + 1), (1, 1)),
+    "ellipse": (lambda s, t: (2 * cos(t), sin(t)), (1, 2)),
+    "cubic arc": (lambda s, t: (t / 3, (t / 3 - 1) ** 3 - t / 3), (1, 3)),
+    "trifolium": (lambda s, t: (cos(3 * t) * cos(t), cos(3 * t) * sin(t)), (1, 4)),
+    "space line": (lambda s, t: (t, -t, 2 * t), (1, 1)),
+    "plane": (lambda s, t: (s, t, s - t), (2, 1)),
+    "ellipsoid": (lambda s, t: (2 * cos(s) * cos(t), cos(s) * sin(t), sin(s)), (2, 2)),
+    "space ellipse": (lambda s, t: (cos(t), sin(t), cos(t) + sin(t)), (1, 2)),
+    "twisted cubic": (lambda s, t: (t / 3 - 1, (t / 3 - 1) ** 2, (t / 3 - 1) ** 3), (1, 2)),
+    "flat torus": (lambda s, t: (cos(s), sin(s), cos(t), sin(t)), (2, 2)),
+    "plane in 6": (lambda s, t: (s, t, s + t, s - t, 2 * s, t - 3 * s), (2, 1)),
+}
+
+
+def points_on(name, count, sigma=0.0, seed=0):
+    rng = np.random.default_rng(seed)
+    points = np.column_stack(SHAPES[name][0](*rng.uniform(0, 2 * pi, (2, count))))
+    return points + sigma * rng.normal(size=points.shape)
+
+
+def outcome(points, **options):
+    selection = select(Cloud.of(points), **options)
+    return selection.model.dim, selection.model.degree, selection.verdict
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_noisy_shapes(name):
+    selection = select(Cloud.of(points := points_on(name, 300, 0.01)))
+    assert (selection.model.dim, selection.model.degree) == SHAPES[name][1]
+    assert selection.verdict == "clear"
+    residuals = len(points) * selection.model.codim
+    assert selection.solution.misfit == pytest.approx(0.01 * np.sqrt(residuals), rel=0.15)
+
+
+@pytest.mark.parametrize("digits", [6, 10, 20])
+@pytest.mark.parametrize("name", SHAPES)
+def test_exact_and_rounded_shapes(name, digits):
+    assert outcome(points_on(name, 60).round(digits)) == (*SHAPES[name][1], "exact")
+
+
+@pytest.mark.parametrize(
+    ("name", "box", "sigma"),
+    [
+        ("parabola", [-1, 1, 1, 2.2], 0.1),
+        ("hyperbola", [-2, 2, -2, 2], 0.3),
+        ("cissoid", [-1, 0, -10, 10], 0.02),
+        ("folium", [-2, 2, -2, 2], 0.1),
+        ("eight", [-1, 1, -1, 1], 0.01),
+        ("limacon", [-0.2, 0.8, -1, 1], 0.002),
+        ("rose", [-1, 1, -1, 1], 0.002),
+    ],
+)
+def test_the_papers_curves(name, box, sigma):
+    curve = named_curve(name)
+    assert outcome(sample_curve(curve, box, 200, sigma=sigma)) == (1, curve.degree, "clear")
+
+
+def test_interpolation_is_not_exactness():
+    assert outcome(points_on("ellipse", 6)) == (1, 2, "exact")
+    assert outcome(points_on("ellipse", 8).round(6)) == (1, 2, "exact")
+    for count in (3, 5, 9, 14):
+        points = np.random.default_rng(count).normal(size=(count, 2))
+        assert outcome(points)[2] == "ambiguous"
+        assert outcome(np.tile(points, (5, 1)))[2] == "ambiguous"
+
+
+def test_symmetric_rounding_is_no_pattern():
+    t = np.linspace(0, 2 * pi, 400, endpoint=False)
+    assert outcome(np.column_stack([cos(t), sin(t)]).round(6)) == (1, 2, "exact")
+
+
+def test_exact_rotations():
+    rotations = scipy.stats.special_ortho_group.rvs(3, 80, random_state=0)
+    assert outcome(rotations.reshape(-1, 9)) == (3, 2, "exact")
+
+
+def test_thirty_points_of_the_rose_cannot_decide():
+    samples = sample_curve(named_curve("rose"), [-1, 1, -1, 1], 120, sigma=0.002)
+    for points in samples.reshape(4, 30, 2):
+        selection = select(Cloud.of(points))
+        assert selection.verdict == "ambiguous"
+        assert "too few" in selection.note
+        assert "highest degree tried: 4" in selection.note
+
+
+@pytest.mark.parametrize("q", [2, 3, 5])
+@pytest.mark.parametrize("law", ["normal", "uniform"])
+def test_no_structure(q, law):
+    assert outcome(getattr(np.random.default_rng(q), law)(size=(400, q)))[2] == "no structure"
+
+
+def test_uniform_noise_is_not_threaded():
+    noise = np.random.default_rng(0).uniform(-0.05, 0.05, 500)
+    assert outcome(np.column_stack([np.linspace(0, 2, 500), noise])) == (1, 1, "clear")
+
+
+def test_symmetric_misfit_is_seen():
+    rng = np.random.default_rng(0)
+    rails = np.column_stack([rng.uniform(0, 10, 400), rng.choice([-0.2, 0.2], 400)])
+    assert outcome(rails + 0.04 * rng.normal(size=rails.shape))[:2] == (1, 2)
+
+
+def test_a_departure_that_only_all_the_points_show():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 30_000)
+    points = np.column_stack([x, 0.0015 * x**2]) + 0.01 * rng.normal(size=(len(x), 2))
+    assert outcome(points[:1000])[:2] == (1, 1)
+    selection = select(Cloud.of(points))
+    assert selection.model.degree == 2
+    assert len(selection.solution.cloud) == len(points)
+
+
+def test_the_fits_own_bias_is_no_pattern():
+    points = sample_curve(named_curve("folium"), [-2, 2, -2, 2], 20_000, sigma=0.1)
+    assert outcome(points) == (1, 3, "clear")
+
+
+def test_a_shape_of_no_low_degree_is_approximate():
+    rng = np.random.default_rng(0)
+    t = rng.uniform(0, 2 * pi, 600)
+    gear = (1 + 0.01 * cos(7 * t) + 0.006 * sin(5 * t)) * [cos(t), sin(t)]
+    assert outcome(gear.T + 0.01 * rng.normal(size=(600, 2))) == (1, 2, "approximate")
+
+
+def test_known_noise_decides_the_dimension():
+    rng = np.random.default_rng(0)
+    shape = np.array([1, 1, 0.05])
+    points = np.outer(rng.uniform(-1, 1, 300), [1, 1, 0]) + 0.02 * shape * rng.normal(size=(300, 3))
+    cloud = Cloud.of(points)
+    assert outcome(points) == (2, 1, "ambiguous")
+    selection = select(Cloud(cloud.frame, cloud.w, np.diag(shape)[..., None].repeat(300, axis=2)))
+    assert (selection.model.dim, selection.model.degree, selection.verdict) == (1, 1, "clear")
+
+
+def test_known_noise_lets_good_points_speak():
+    rng = np.random.default_rng(0)
+    x, sizes = rng.uniform(-1, 1, 300), np.where(np.arange(300) < 100, 0.02, 1)
+    noise = 0.05 * sizes[:, None] * rng.normal(size=(300, 2))
+    cloud = Cloud.of(np.column_stack([x, 0.005 * x**2]) + noise)
+    assert select(cloud).model.degree == 1
+    assert select(Cloud(cloud.frame, cloud.w, np.eye(2)[..., None] * sizes)).model.degree == 2
+
+
+def test_what_is_given_is_kept():
+    points = points_on("space ellipse", 200, 0.01)
+    assert outcome(points, dim=2) == (2, 1, "clear")
+    assert outcome(points, dim=1) == (1, 2, "clear")
+    assert outcome(points, degree=2) == (1, 2, "clear")
+    assert outcome(points, dim=0)[:2] == (0, 1)
+    assert outcome(points_on("ellipse", 60, 0.01), degree=3) == (1, 3, "ambiguous")
+
+
+@settings(max_examples=10)
+@given(st.floats(0, 2 * pi), st.integers(-9, 12), st.floats(-1e5, 1e5))
+def test_the_choice_ignores_position_and_units(angle, power, shift):
+    turn = np.array([[cos(angle), sin(angle)], [-sin(angle), cos(angle)]])
+    points = (points_on("cubic arc", 150, 0.01) @ turn + shift) * 10.0**power
+    assert outcome(points) == (1, 3, "clear")
+
+
+@pytest.mark.parametrize(
+    ("points", "options", "message"),
+    [
+        (points_on("ellipse", 50).T, {}, "transposed"),
+        (np.ones((20, 2)), {}, "distinct points"),
+        (np.arange(9.0)[:, None], {}, "two coordinates"),
+        (points_on("ellipse", 50), {"dim": 2}, "dim must be"),
+        (points_on("ellipse", 50), {"degree": 0}, "degree must be"),
+        (points_on("ellipse", 50), {"degree": 40}, "past the limit"),
+        (points_on("space line", 50), {"dim": 2}, "dim=1"),
+    ],
+)
+def test_refusals(points, options, message):
+    with pytest.raises(FitError, match=message):
+        select(Cloud.of(points), **options)
+
+
+def test_table_and_plot(capsys):
+    selection = select(Cloud.of(points_on("space ellipse", 200, 0.01)))
+    assert capsys.readouterr() == ("", "")
+    (chosen,) = [row for row in selection.candidates if row.remark == "chosen"]
+    assert (chosen.dim, chosen.degree, chosen.parameters) == (1, 2, 8)
+    assert chosen.sigma == pytest.approx(0.01, rel=0.15)
+    assert len(repr(selection).splitlines()) == 2 + len(selection.candidates)
+    assert "| 1 | 2 | 8 |" in selection._repr_markdown_()
+    (ring,) = [line for line in selection.plot().lines if line.get_label() == "chosen"]
+    assert ring.get_xydata().tolist() == [[2, chosen.score]]
