@@ -659,7 +659,7 @@ assert (selection.model.degree, selection.verdict) == (2, "clear")
 print(select(cloud))
 
 # %% [markdown]
-# That is the opening parabola: $\hat\sigma$ keeps falling with the degree, but the score turns
+# That is the opening parabola: $\hat\sigma$ is least at the highest degree, but the score turns
 # upwards after 2. The gentle arc gets degree 2 as well, from the pattern test. Now a curve in
 # space, where both numbers are unknown.
 
