@@ -33,7 +33,7 @@ SHAPES = {  # degree, dimension, and coordinates from two angles
     "plane": (1, 2, lambda t, s: (t / 3, s / 3, 0 * t)),
     "line in space": (1, 1, lambda t, s: (t / 3, 0 * t, 0 * t)),
     "ellipsoid": (2, 2, lambda t, s: (2 * cos(t) * cos(s), sin(t) * cos(s), 0.7 * sin(s))),
-    "torus": (4, 2, lambda t, s: ((2 + 0.6 * cos(s)) * cos(t), (2 + 0.6 * cos(s)) * sin(t), 0.6 * sin(s))),
+    "torus": (4, 2, lambda t, s: (*((2 + 0.6 * cos(s)) * [cos(t), sin(t)]), 0.6 * sin(s))),
     "Viviani": (2, 1, lambda t, s: (1 + cos(2 * t), sin(2 * t), 2 * sin(t))),
     "planar ellipse": (2, 1, lambda t, s: (2 * cos(t), sin(t), 0 * t)),
     "twisted cubic": (2, 1, lambda t, s: [(t / np.pi - 1) ** k for k in (1, 2, 3)]),
