@@ -481,9 +481,9 @@ for names in (list(SHAPES)[:3], list(SHAPES)[3:5], list(SHAPES)[5:]):
 
 # %% [markdown]
 # Viviani's curve, where a sphere meets a cylinder that touches it, crosses itself; noise opens the
-# crossing a little. The twisted cubic comes with the extra branch that two quadrics must have,
-# wherever that enters the box. A fit finds a variety that passes near all the points. It does not
-# promise that all of the variety is near the points.
+# crossing a little. The twisted cubic comes with the extra branch that two quadrics must have, and
+# the quartic for the torus has a stray sheet below it, far from any point. A fit finds a variety
+# that passes near all the points. It does not promise that all of the variety is near the points.
 #
 # Are the fits right? Each point's noise has $q - m$ components across the variety, so the misfit
 # should be close to $\sigma\sqrt{N(q - m)}$. We divide by that, for all four methods. We also
