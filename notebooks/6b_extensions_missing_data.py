@@ -1,5 +1,64 @@
 # %% [markdown]
 # # 6b · Unequal errors and missing data
+#
+# Some measurements are better than others, and some were never made. How should a fit listen to a
+# point that is sure of its $x$ and vague about its $y$, or that has no $y$ at all?
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+
+from varietyfit.algebraic import Cloud
+from varietyfit.geometric import ModelClass
+from varietyfit.plotting import BLUE, GREY, RED, draw, use_book_style
+from varietyfit.variety import Variety
+
+use_book_style()
+rng = np.random.default_rng(4)
+angles = np.linspace(0, 2 * np.pi, 30, endpoint=False)
+true = np.column_stack([2 * np.cos(angles), np.sin(angles)])
+ellipse = Variety.from_theta([1, 0, 0, 4, 0, -4], 2, 2)
+sigmas = rng.choice([0.01, 0.25], size=true.shape)
+measured = true + sigmas * rng.normal(size=true.shape)
+conics, box = ModelClass.of(2, degree=2), [-2.7, 2.7, -1.6, 1.6]
+
+
+def show_data():
+    """The measurements with their error bars, and the true curve."""
+    ax = draw(ellipse, box, color="black", linewidth=1, label="true")
+    ax.errorbar(*measured.T, *sigmas.T[::-1], "o", color=GREY, ms=3, lw=0.8, label="data ± σ")
+    return ax
+
+
+plain = conics.geometric(Cloud.of(measured))
+ax = draw(plain.variety, box, show_data(), color=RED, linestyle="-.", label="equal weights")
+ax.figure.legend(loc="outside upper center", ncols=3)
+plt.show()
+
+# %% [markdown]
+# The plain fit trusts every coordinate alike, and misses points that are known to a hundredth. The
+# paper has only the heading "Missing data"; this chapter is ours.
+#
+# **Goals.** Fit with a known error for each point and coordinate. See regression and missing data
+# as the two extremes of that. Know when a partial point tells something about the model, and when
+# the model tells something about the point.
+#
+# **Prerequisites.** Nearest points ([2f](2f_framework_nearest_points.ipynb)) and the geometric fit
+# ([4b](4b_algorithms_geometric.ipynb)).
+#
+# ## A metric for each point
+#
+# Let point $i$ have Gaussian noise of covariance $C_i = L_i L_i^\top$. Maximum likelihood minimises
+#
+# $$\chi^2 = \sum_i \|u_i\|^2 \quad \text{subject to} \quad w_i + L_i u_i \in \mathscr{B}.$$
+#
+# Where $C_i$ is invertible, $\|u_i\|$ is the Mahalanobis distance. But this form needs no inverse,
+# so a variance may be zero: that coordinate is exact and does not move. The projection and the
+# solver already take a root $L_i$ for each point. We need only make the roots from what a user
+# knows.
+#
+# The next cells are exported to the library: after editing one, save, run `make notebooks` and
+# restart the kernel to carry the edit into later chapters ([8](8_programs.ipynb)).
 
 # %%
 # export to varietyfit.noise
@@ -32,10 +91,11 @@ from varietyfit.solver import Solution
 from varietyfit.variety import Variety
 
 
-def refuse(bad: Mask, fault: str, remedy: str) -> None:
+def refuse(bad: Mask | np.bool_, fault: str, remedy: str) -> None:
     """Raise if any row is marked."""
     if bad.any():
-        raise FitError(f"{fault} in {'every row' if bad.all() else name_rows(bad)}: {remedy}.")
+        rows = "every row" if bad.all() else name_rows(np.asarray(bad))
+        raise FitError(f"{fault} in {rows}: {remedy}.")
 
 
 def root_of_sigma(sigma: Array, seen: Mask) -> Array:
@@ -57,6 +117,11 @@ def root_of_sigma(sigma: Array, seen: Mask) -> Array:
     bad = ~((sigma >= 0) & (sigma < 1e100)).all(axis=1)
     refuse(bad, "sigma is negative, NaN or infinite", "give standard deviations, 0 or more")
     return sigma[:, :, None] * np.eye(q)
+
+
+# %% [markdown]
+# For a covariance we factor the *correlation* matrix, whose entries are at most 1. A column in
+# metres beside one in nanometres then loses no digits.
 
 
 # %%
@@ -85,6 +150,24 @@ def root_of_cov(cov: Array, seen: Mask) -> Array:
     return np.broadcast_to(root, (count, q, q))
 
 
+# %% [markdown]
+# ## What a partial point tells
+#
+# A point with $k$ coordinates missing is really a flat of dimension $k$: all the points that it
+# might be. A model of codimension $c$ in general meets such a flat when $k \ge c$, whatever its
+# parameters, so the distance is zero and there is nothing to learn. Otherwise $c - k$ residuals are
+# left.
+#
+# | model | $c$ | one coordinate missing | its completion |
+# |---|---|---|---|
+# | curve in the plane, surface in space | 1 | no residual | up to $d$ choices |
+# | curve in space | 2 | one residual | usually unique |
+#
+# Rows with $k \ge c$ therefore stay out of the fit. (One whose flat misses the model altogether
+# does say that the model should reach further; we let that go.) For the others, a missing
+# coordinate is a guess with a huge variance. It keeps a pull of one part in `LOOSE`², and we remove
+# that by moving the guess to the foot and fitting again.
+
 # %%
 # export to varietyfit.noise
 LOOSE = 1000.0  # a missing coordinate counts as this many times noisier than the others
@@ -110,7 +193,13 @@ def loosen(root: Array | None, missing: Mask, spread: Array, looseness: float) -
     shares = np.where(shares > 0, shares, 1 / spread.max())
     free = eye * (looseness * shares[:, None] * spread * missing)[:, None]
     square = np.linalg.qr(np.concatenate([root, free], axis=2).mT, mode="r")  # L Lᵀ = their sum
-    return np.ascontiguousarray(square.T)
+    return np.asarray(square).T.copy()
+
+
+# %% [markdown]
+# ## Completing a point
+#
+# The flat may meet the model more than once. So we start from many guesses, and see where they end.
 
 
 # %%
@@ -139,6 +228,12 @@ def candidates(variety: Variety, points: Array, root: Array | None, data: Array)
     return np.where(moving, np.nan, feet).reshape(phi.q, len(ticks), -1).swapaxes(0, 1)
 
 
+# %% [markdown]
+# A foot is as good as the best if its $\|u\|^2$ is within $4\sigma^2$ of it. Two good feet that are
+# well apart make the completion *ambiguous*. We then return the one nearest to the other data, and
+# say so.
+
+
 # %%
 # export to varietyfit.noise
 def complete(
@@ -162,7 +257,7 @@ def complete(
 
     whole = data[~np.isnan(data).any(axis=1)]
     landmarks = standard(frame.enter(whole)) if len(whole) else [0 * spread]
-    remoteness = scipy.spatial.KDTree(landmarks).query(standard(feet))[0]
+    remoteness = np.asarray(scipy.spatial.KDTree(landmarks).query(standard(feet))[0])
     choice = np.where(good, remoteness, np.inf).argmin(axis=0)
     best = feet[choice, :, np.arange(len(points))].T
     gaps = np.abs(standard(feet) - standard(best)).max(axis=2)
@@ -182,6 +277,13 @@ def reach(variety: Variety, w: Array, root: Array | None) -> Array:
         return offsets(variety, w)
     codim = min(variety.q - variety.dim, variety.coefficients.shape[1])
     return nearest(variety.phi, variety.coefficients, codim, w, root, np.zeros(w.shape))
+
+
+# %% [markdown]
+# ## Observations
+#
+# One object carries the points and their noise to a fit, and another carries the results back to
+# the rows that they belong to.
 
 
 # %%
@@ -270,6 +372,11 @@ class Observations:
         return feet_of(self, variety, solution)
 
 
+# %% [markdown]
+# A bad first guess could drag a start to the wrong minimum. So the whole rows are fitted first, and
+# the partial ones join them once they have been completed on that fit.
+
+
 # %%
 # export to varietyfit.noise
 def fit_with_gaps(
@@ -281,7 +388,7 @@ def fit_with_gaps(
     columns' means, held tightly at first.
     """
     points, missing = given.points, np.isnan(given.points)
-    whole = ~missing.any(axis=1)
+    whole = np.asarray(~missing.any(axis=1))
     used, filled = whole | partial, np.where(missing, np.nanmean(points, axis=0), points)
     if model.degree == 1 and whole.sum() < 3 * model.needed:
         seen = 1.0 * ~missing[used]
@@ -326,7 +433,7 @@ def feet_of(given: Observations, variety: Variety, solution: Solution | None) ->
     ambiguous, completed = np.zeros(len(points), dtype=bool), points
     if given.impute:
         missing = np.isnan(points)
-        ambiguous = missing.all(axis=1)
+        ambiguous = np.asarray(missing.all(axis=1))
         noise = given.unit or float(np.sqrt(np.mean(u**2) * cloud.q / (cloud.q - variety.dim)))
         gappy, data = np.flatnonzero(missing.any(axis=1) & ~ambiguous), digest(points)
         for part in (gappy[run] for run in chunks(len(gappy), 128)):
@@ -341,6 +448,11 @@ def feet_of(given: Observations, variety: Variety, solution: Solution | None) ->
         completed = np.where(missing, projections, points)
     distances = np.sqrt(np.einsum("ni,ni->n", moves, moves))
     return Feet(projections, distances, residuals, completed, ambiguous)
+
+
+# %% [markdown]
+# Last comes the function that checks a user's options. With one `sigma` for all, or none, it makes
+# no roots, and the fit is the plain one.
 
 
 # %%
@@ -376,7 +488,7 @@ def observe(
         raise FitError("Give sigma or cov, not both: cov holds the squares of sigma already.")
     array = as_points(points, allow_nan=nan_policy != "raise")
     seen = np.broadcast_to(True, array.shape) if nan_policy == "raise" else ~np.isnan(array)
-    whole = np.ones(len(array), dtype=bool) if nan_policy == "raise" else seen.all(axis=1)
+    whole = np.asarray(np.ones(len(array), bool) if nan_policy == "raise" else seen.all(axis=1))
     impute = nan_policy == "impute" and not whole.all()
     if not whole.any() and not seen.any(axis=0).all():
         raise FitError(f"Column {seen.any(axis=0).argmin()} holds only NaN: remove it.")
@@ -397,3 +509,127 @@ def observe(
     refuse(whole & (variances == 0), "The noise is zero", remedy)
     unit = float(np.sqrt(np.median(variances[variances > 0]))) if variances.any() else 1.0
     return Observations(array, whole, unit, root / unit, impute)
+
+
+# %% [markdown]
+# ## The weighted fit
+#
+# Back to the opening picture. If the stated errors are right, $\chi^2$ should be near the degrees
+# of freedom $\nu$, give or take $\sqrt{2\nu}$.
+
+# %%
+seen, weighted = observe(measured, sigma=sigmas).fit(conics)
+chi2 = (weighted.misfit / seen.unit) ** 2
+errors = [
+    np.sqrt(np.mean(offsets(f.variety, f.variety.enter(true)) ** 2)) for f in (plain, weighted)
+]
+print(f"χ² = {chi2:.1f} on {weighted.dof} degrees of freedom")
+print(f"the plain fit is {errors[0] / errors[1]:.0f} times as far from the true curve")
+assert abs(chi2 - weighted.dof) < 3 * np.sqrt(2 * weighted.dof) and errors[0] > 3 * errors[1]
+
+feet = seen.feet(weighted.variety, weighted)
+ax = draw(weighted.variety, box, show_data(), color=BLUE, linestyle="--", label="weighted")
+ax.plot(*np.stack([measured.T, feet.projections.T], axis=1), color=RED, zorder=3)
+ax.figure.legend(loc="outside upper center", ncols=3)
+plt.show()
+
+# %% [markdown]
+# The fit now follows the true curve. The red strokes, from each point to its foot, are not
+# perpendicular: where one error bar is longer, they run along it.
+#
+# With $\sigma_x = 0$ every stroke is vertical, and the geometric fit *is* regression.
+
+# %%
+x = np.linspace(0, 5, 12)
+y = 1 + x / 2 + 0.3 * rng.normal(size=12)
+line = observe(np.column_stack([x, y]), sigma=[0, 1]).fit(ModelClass.of(2, degree=1))[1]
+a, b, c = line.variety.theta[:, 0]
+assert np.allclose([-a / b, -c / b], np.polyfit(x, y, 1))
+
+# %% [markdown]
+# ## Gaps in the plane
+#
+# Here three points of an arc have lost a coordinate.
+
+# %%
+arc = true[:19] + 0.01 * rng.normal(size=(19, 2))
+gappy = np.vstack([arc, [[1.0, np.nan], [np.nan, 0.55], [2.1, np.nan]]])
+seen, solution = observe(gappy, nan_policy="impute").fit(conics)
+feet = seen.feet(solution.variety, solution)
+assert solution.dof == 19 - 5 and feet.ambiguous[19:].tolist() == [True, True, False]
+
+ax = draw(solution.variety, box, color=BLUE, label="fit")
+ax.plot(*arc.T, "ko", mfc="none", label="whole rows")
+ax.vlines([1.0, 2.1], *box[2:], color=GREY, linestyle=":", label="partial rows")
+ax.axhline(0.55, color=GREY, linestyle=":")
+ax.plot(*feet.completed[19:].T, "s", color=RED, label="completed")
+ax.figure.legend(loc="outside upper center", ncols=4)
+plt.show()
+
+# %% [markdown]
+# Two of the dotted lines cut the ellipse twice, and are reported as ambiguous. For $x = 1$ the data
+# suggest the upper point, but the model allows both. The third line misses the ellipse and has one
+# nearest point. None of the three added a degree of freedom.
+#
+# ## Gaps in space
+#
+# On a line in space a partial row does count. Let most rows lose a coordinate, and compare dropping
+# them with using them.
+
+# %%
+lines, direction = ModelClass.of(3, degree=1, dim=1), np.array([1, 2, -2]) / 3
+results = {"omit": [], "impute": []}
+for _ in range(40):
+    points = np.outer(rng.uniform(-1, 1, 60), direction) + 0.02 * rng.normal(size=(60, 3))
+    points[np.arange(10, 60), rng.integers(3, size=50)] = np.nan
+    for policy, rows in results.items():
+        solution = observe(points, nan_policy=policy).fit(lines)[1]
+        tilt = np.linalg.norm(direction @ np.linalg.qr(solution.variety.theta[:3])[0])
+        rows.append([tilt**2, solution.cost * solution.cloud.frame.scale**2 / solution.dof])
+summary = {policy: np.sqrt(np.mean(rows, axis=0)) for policy, rows in results.items()}
+for policy, (tilt, sigma) in summary.items():
+    print(f"{policy:7} error of the direction {tilt:.3f}, estimate of σ {sigma:.3f}")
+    assert abs(sigma / 0.02 - 1) < 0.1
+assert summary["impute"][0] < 0.7 * summary["omit"][0] and solution.dof == 2 * 10 + 50 - 4
+
+# %% [markdown]
+# The partial rows make the direction markedly better. The estimate of $\sigma$ stays right, because
+# each of them is counted as one residual and not two.
+#
+# ## Summary
+#
+# - A root $L$ of each point's covariance turns the geometric fit into maximum likelihood.
+# - Zero variance is regression, and infinite variance is a missing coordinate.
+# - A row with $k$ coordinates missing has $\max(c - k, 0)$ residuals on a model of codimension $c$.
+# - A completion is where a flat meets the model. There may be several: read `ambiguous`.
+#
+# ## Exercises
+#
+# **1.** *(pencil)* Show that a point with covariance $C$ adds $(a^\top w + b)^2 / a^\top C a$ to
+# $\chi^2$ for the line $a^\top w + b = 0$.
+#
+# <details><summary>Solution</summary>
+#
+# The constraint is $(L^\top a)^\top u = -(a^\top w + b)$. The shortest $u$ that obeys it has length
+# $|a^\top w + b| / \|L^\top a\|$, and $\|L^\top a\|^2 = a^\top C a$.
+#
+# </details>
+#
+# **2.** *(pencil)* Give a line in the plane about which a point with no $x$ tells something after
+# all. What can be said of its completion?
+#
+# <details><summary>Solution</summary>
+#
+# A horizontal line, if it is known to be horizontal. The flat is parallel to it, so their distance
+# is a true residual, and every $x$ completes the point equally well. If the slope is free, the
+# slightest tilt makes them meet, and the residual is gone.
+#
+# </details>
+#
+# **3.** *(computer)* Give $y$ and its errors in units a million times smaller. Check that $\chi^2$
+# does not change.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+seen, solution = observe(measured * [1, 1e6], sigma=sigmas * [1, 1e6]).fit(conics)
+assert np.isclose((solution.misfit / seen.unit) ** 2, chi2)

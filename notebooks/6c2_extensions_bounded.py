@@ -1,11 +1,61 @@
 # %% [markdown]
 # # 6c2 · Bounded models
+#
+# The outline of a cell or a stone is closed. The best curve through points on it need not be. Can
+# we ask for a model that does not run off to infinity?
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+from sympy.abc import x, y
+
+from varietyfit.algebraic import Cloud
+from varietyfit.geometric import ModelClass
+from varietyfit.plotting import BLUE, RED, draw, use_book_style
+
+use_book_style()
+angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+outline = np.column_stack([1.5 * np.cos(angles), np.sin(angles) + 0.5 * np.cos(2 * angles)])
+outline += 0.04 * np.random.default_rng(0).normal(size=outline.shape)
+stone, box = Cloud.of(outline), [-6, 6, -5.5, 5.5]
+free = ModelClass.of(2, degree=4).geometric(stone)
+
+ax = draw(free.variety, box, color=RED, linestyle="-.", label="any quartic")
+ax.plot(*outline.T, "k.", label="data")
+ax.figure.legend(loc="outside upper center", ncols=2)
+plt.show()
+
+# %% [markdown]
+# The quartic follows the points, and has other branches where no point objects. The paper has only
+# a heading here; the chapter is ours.
+#
+# **Goals.** Prove a model bounded from its coefficients. Fit among bounded models with the same
+# solver. Understand why a best bounded model may not exist.
+#
+# **Prerequisites.** Families ([4b](4b_algorithms_geometric.ipynb)), linear constraints
+# ([6c](6c_extensions_constraints.ipynb)) and positive definite matrices.
+#
+# ## The leading form decides
+#
+# Far out, $R$ is ruled by its terms of highest degree, the *leading form* $R_d$. If $R_d > 0$ in
+# every direction, then $R > 0$ outside some ball and the model is compact. If $R_d$ takes both
+# signs, so does $R$ on every large sphere, and the model is unbounded. For odd $d$ that always
+# happens, since $R_d(-w) = -R_d(w)$.
+#
+# Let $m(w)$ hold the monomials of degree $d/2$. Any form of even degree is $m^\top G m$ for some
+# symmetric *Gram matrix* $G$, and a positive definite $G$ proves it positive. By a theorem of
+# Hilbert no positive form is missed in the plane, for quadrics, or for quartics in space. Elsewhere
+# a few are.
+#
+# The next cells are exported to the library: after editing one, save, run `make notebooks` and
+# restart the kernel to carry the edit into later chapters ([8](8_programs.ipynb)).
 
 # %%
 # export to varietyfit.bounded
 """Bounded models, and `constrained`, which chooses among all the constrained classes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -25,6 +75,7 @@ from varietyfit.constraints import (
 from varietyfit.geometric import ModelClass, coefficients_in
 from varietyfit.points import Array, FitError
 from varietyfit.polynomials import Monomials, as_degree, bombieri
+from varietyfit.projection import combine, dot, foot
 from varietyfit.solver import Family, Solution, solve
 from varietyfit.variety import Variety
 
@@ -38,6 +89,11 @@ def squares(phi: Monomials) -> Array:
     for i, j in np.ndindex(table.shape[1:]):
         table[phi.row_of[tuple(powers[i] + powers[j])], i, j] = weights[i] * weights[j]
     return table
+
+
+# %% [markdown]
+# Above degree 2 a form has many Gram matrices, since $x^2 \cdot y^2 = xy \cdot xy$. We look for the
+# most definite one. The problem is convex, and a logarithmic barrier solves it.
 
 
 # %%
@@ -81,6 +137,25 @@ def is_bounded(variety: Variety, cloud: Cloud) -> bool:
     theta = (coefficients_in(variety, cloud, phi) * phi(extents(cloud)))[:, 0]
     gram = best_gram(phi, theta * np.sign(theta[0]) / np.abs(theta).max())
     return bool(np.linalg.eigvalsh(gram)[0] > 1e3 * cloud.frame.roundoff / extents(cloud).min())
+
+
+# %%
+assert is_bounded(Variety.from_equations(x**4 - 1.99 * x**2 * y**2 + y**4 - 1), stone)
+assert not is_bounded(Variety.from_equations(x**4 - 2.01 * x**2 * y**2 + y**4 - 1), stone)
+assert not is_bounded(free.variety, stone)
+
+# %% [markdown]
+# ## A family of bounded models
+#
+# Writing $G = AA^\top$ makes the form nonnegative for every $A$. That is not quite enough. Ellipses
+# fitted to a hyperbola's points grow ever longer, towards a parabola, and none of them is best: the
+# bounded models are an open set. We close it with a margin $\varepsilon$,
+#
+# $$R_d(w) = \|A^\top m(w)\|^2 + \varepsilon\, s\, \|w\|^d,$$
+#
+# where $s$ is the typical slope of the rest of $R$ at the data, so that scaling $R$ changes
+# nothing. With chosen terms, the form is projected onto those that they allow. For a symmetry that
+# is an average over mirror images, which keeps it positive. In every case the result is checked.
 
 
 # %%
@@ -143,6 +218,34 @@ class Coercive(Family):
         return np.array(starts)
 
 
+# %% [markdown]
+# At the edge, $A$ loses rank and so does the Jacobian. The solver's model of the cost, $J^\top J$,
+# then promises gains beyond the edge, and it would never call its minimum converged. We add the
+# curvature that it lacks and ask again.
+
+
+# %%
+# export to varietyfit.bounded
+def at_rest(family: Coercive, solution: Solution) -> bool:
+    """Is this a minimum, once the curvature of A ↦ A Aᵀ is added to the solver's JᵀJ?"""
+    cloud, params, phi = solution.cloud, solution.params[None], family.phi
+    powers = phi(foot(cloud.w, cloud.root, solution.u))
+    normals = phi.derivatives @ family.theta(params)[0, :, 0] @ powers
+    normals = normals if cloud.root is None else combine(normals, cloud.root)
+    pull = -powers @ (dot(solution.u, normals) / (dot(normals, normals) + 1e-300))[0]  # by θ
+    values, vectors = np.linalg.eigh(np.tensordot(pull, family.table, 1))
+    bend = np.kron(2 * vectors * np.maximum(values, 0) @ vectors.T, np.eye(len(values)))
+    ridge = 0.1 * solution.cost + 1e-14 * solution.normal.trace()
+    hessian = solution.normal + ridge * np.eye(params.size)
+    hessian[-len(bend) :, -len(bend) :] += bend
+    gradient = family.tangents(params)[0, :, 0] @ pull
+    return bool(gradient @ np.linalg.solve(hessian, gradient) < 1e-6 * solution.cost)
+
+
+# %% [markdown]
+# Which margin? If the free fit is bounded, none. Otherwise we start with a generous one, and cut it
+# tenfold for as long as that lowers the misfit by 10%. The model grows only if the data ask for it.
+
 # %%
 # export to varietyfit.bounded
 MARGINS = (3e-2, 3e-3, 3e-4, 3e-5, 3e-6)
@@ -178,7 +281,8 @@ class Bounded(Constrained):
                 break
             if best is not None and solution.misfit > 0.9 * best.misfit:
                 break
-            best, guides = solution, [solution.variety.coefficients[:, 0], guides[0]]
+            best = replace(solution, converged=solution.converged or at_rest(family, solution))
+            guides = [best.variety.coefficients[:, 0], guides[0]]
             if 0.9 * best.misfit < free.misfit:
                 break
         if best is None:
@@ -187,6 +291,11 @@ class Bounded(Constrained):
                 "form that is positive in every direction: add terms, or drop bounded=True."
             )
         return best
+
+
+# %% [markdown]
+# One function chooses among the classes of this chapter and the last, and refuses by name what
+# cannot be combined.
 
 
 # %%
@@ -246,3 +355,79 @@ def constrained(
         )
     kind = Bounded if bounded else Pinned if model.codim > 1 else Constrained
     return kind(q, model.degree, model.dim, terms, pins)
+
+
+# %%
+closed = constrained(2, degree=4, bounded=True).geometric(stone)
+assert is_bounded(closed.variety, stone) and closed.converged and closed.misfit < 1.15 * free.misfit
+
+ax = draw(free.variety, box, color=RED, linestyle="-.", linewidth=1, label="any quartic")
+draw(closed.variety, box, ax, color=BLUE, label="bounded")
+ax.plot(*outline.T, "k.", label="data")
+ax.figure.legend(loc="outside upper center", ncols=3)
+plt.show()
+
+# %% [markdown]
+# The branches to infinity have closed up, for less than 15% more misfit. Bounded does not mean
+# tight, though: a compact model may still have lobes or loops where there are no data.
+#
+# ## At the edge
+#
+# Now ask for the impossible: a bounded conic for points on a hyperbola.
+
+# %%
+s = np.linspace(-1.2, 1.2, 25)
+branch = np.column_stack([np.cosh(s), np.sinh(s)])
+edge = constrained(2, degree=2, bounded=True).geometric(Cloud.of(branch))
+parabola = constrained(2, terms=[y**2, x, 1]).geometric(Cloud.of(branch))
+print(f"misfit {edge.misfit:.3f}; the parabola's {parabola.misfit:.3f}")
+assert parabola.misfit < edge.misfit < 1.15 * parabola.misfit
+
+ax = draw(edge.variety, [0, 12, -6, 6], color=BLUE, label="bounded")
+draw(parabola.variety, [0, 12, -6, 6], ax, color=RED, linestyle="-.", label="parabola")
+ax.plot(*branch.T, "k.", label="data")
+ax.figure.legend(loc="outside right center")
+plt.show()
+
+# %% [markdown]
+# The answer is a long ellipse, nearly as good as the parabola that no ellipse can reach. Its far
+# end is set by the margin and not by the data, so do not measure it. A solution whose family is
+# `Coercive` is one that the constraint has changed. To measure an ellipse, use
+# [6d](6d_extensions_shapes.ipynb), which refuses such data.
+#
+# ## Summary
+#
+# - A definite leading form makes a model compact, and a Gram matrix proves it. The degree must be
+#   even.
+# - A sum of squares with a margin is one more family for the one solver.
+# - When the free fit is unbounded, the bounded one usually lies at the edge. Trust it near the
+#   data.
+#
+# ## Exercises
+#
+# **1.** *(pencil)* The eight curve $y^2 - x^2 + x^4 = 0$ is compact. Does `is_bounded` prove it?
+#
+# <details><summary>Solution</summary>
+#
+# No. Its leading form $x^4$ vanishes along the $y$ axis, where the lower terms decide. Adding
+# $\varepsilon y^4$ gives a provably bounded curve nearby, and subtracting it an unbounded one.
+#
+# </details>
+#
+# **2.** *(pencil)* Find all Gram matrices of $x^4 + y^4$ for $m = (x^2, \sqrt2\,xy, y^2)$.
+#
+# <details><summary>Solution</summary>
+#
+# The diagonal is $(1, a, 1)$ and the two corners are $-a$. The eigenvalues are $a$ and $1 \pm a$,
+# so the least is greatest at $a = 1/2$. The obvious choice, $a = 0$, proves nothing.
+#
+# </details>
+#
+# **3.** *(computer)* Fit a bounded quartic to exact points of the eight curve. How near does it
+# get?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+eight = Cloud.of(np.column_stack([np.cos(angles + 0.05), np.sin(2 * angles + 0.1) / 2]))
+solution = constrained(2, degree=4, bounded=True).geometric(eight)
+assert is_bounded(solution.variety, eight) and solution.misfit < 1e-3

@@ -1,5 +1,65 @@
 # %% [markdown]
 # # 6c · Constraints on the parameters
+#
+# A curve of degree 6 has 27 parameters, and thirty noisy points cannot pin them down. But often we
+# know more than the degree: a symmetry, a kind of curve, a point that it must pass through. What is
+# that knowledge worth?
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+from sympy.abc import x, y
+
+from varietyfit.algebraic import Cloud
+from varietyfit.geometric import ModelClass
+from varietyfit.nearest import distance
+from varietyfit.noise import observe
+from varietyfit.plotting import BLUE, RED, draw, sample_curve, use_book_style
+from varietyfit.variety import named_curve
+
+use_book_style()
+rng = np.random.default_rng(0)
+rose, box = named_curve("rose"), [-1, 1, -1, 1]
+petals = sample_curve(rose, box, 30, sigma=0.01, rng=1)
+
+
+def show_rose(variety, ax=None, **style):
+    """A fit over the true rose and its thirty points."""
+    ax = draw(rose, box, ax, color="black", linewidth=0.7, label="true")
+    ax.plot(*petals.T, "ko", mfc="none", label="data")
+    draw(variety, box, ax, **style).figure.legend(loc="outside right center")
+    plt.show()
+
+
+free = ModelClass.of(2, degree=6).geometric(Cloud.of(petals))
+show_rose(free.variety, color=RED, linestyle="-.", label="any sextic")
+
+# %% [markdown]
+# The free sextic passes closer to the points than the rose does, and is no rose. The paper has only
+# a heading for this subject; the chapter is ours.
+#
+# **Goals.** Confine a fit to chosen terms, and make it pass through given points. Keep both
+# accurate far from the origin.
+#
+# **Prerequisites.** Direct fits ([4a](4a_algorithms_algebraic.ipynb)) and the geometric fit
+# ([4b](4b_algorithms_geometric.ipynb), [4c](4c_algorithms_starts.ipynb)).
+#
+# ## Chosen terms
+#
+# Many kinds of knowledge say that the equation is a combination of a few polynomials:
+#
+# | model | terms |
+# |---|---|
+# | circle | $x^2 + y^2,\ x,\ y,\ 1$ |
+# | graph of a cubic | $y,\ x^3,\ x^2,\ x,\ 1$ |
+# | conic symmetric about both axes | $x^2,\ y^2,\ 1$ |
+#
+# Then $\theta = B\alpha$, where the columns of $B$ hold the terms' coefficients. All our fits
+# accept such a basis, so there is no new algorithm to write. First we read the terms. A symbol
+# means the column of that name, and $x, y, z$ mean the first three where that contradicts no name.
+#
+# The next cells are exported to the library: after editing one, save, run `make notebooks` and
+# restart the kernel to carry the edit into later chapters ([8](8_programs.ipynb)).
 
 # %%
 # export to varietyfit.constraints
@@ -38,6 +98,13 @@ def read_terms(terms: Any, q: int, names: Sequence[object] | None) -> tuple[Mono
     )
 
 
+# %% [markdown]
+# The terms are in the user's coordinates, and we compute in the data's frame. If the data sit near
+# $x = 10^6$, then $x^3 = (10^6 + u)^3$ is $10^{18}$ plus trifles: in floating point all the terms
+# look like the constant, and the span is lost. So we shift in exact fractions, subtract the terms
+# from one another until they are plainly different, and only then round.
+
+
 # %%
 # export to varietyfit.constraints
 def eliminate(exact: Any) -> Any:
@@ -68,6 +135,13 @@ def span_in_frame(phi: Monomials, exact: Any, cloud: Cloud) -> Array:
     return np.asarray(basis / phi(units / cloud.frame.scale))
 
 
+# %% [markdown]
+# ## Given points
+#
+# The model contains a point $p$ when $\phi(p)^\top B\alpha = 0$. That is one linear condition, and
+# one step of elimination removes a column of $B$.
+
+
 # %%
 # export to varietyfit.constraints
 def read_through(through: ArrayLike, q: int) -> Array:
@@ -96,6 +170,10 @@ def narrow(phi: Monomials, basis: Array, frame: Frame, through: Array) -> Array:
             basis = np.delete(basis - np.outer(basis[:, pivot], shares), pivot, axis=1)
             bound = np.delete(bound + np.outer(bound[:, pivot], np.abs(shares)), pivot, axis=1)
     return basis
+
+
+# %% [markdown]
+# A constrained class is a `ModelClass` with a narrower basis.
 
 
 # %%
@@ -144,6 +222,10 @@ class Constrained(ModelClass):
         return Variety(self.phi, theta, cloud.frame, self.dim) if theta.size else None
 
 
+# %% [markdown]
+# A curve in space has several equations, and each must vanish at the given points.
+
+
 # %%
 # export to varietyfit.constraints
 class Pinned(Constrained):
@@ -184,3 +266,101 @@ class Pinned(Constrained):
         if not np.isfinite(solution.cost):
             raise FitError(f"No start led to {self.name}: check that they lie near the data.")
         return solution
+
+
+# %% [markdown]
+# ## The rose, with its symmetry
+#
+# The rose has the symmetries of a square. A polynomial that has them too is a polynomial in
+# $r^2 = x^2 + y^2$ and $x^2 y^2$, which leaves six terms up to degree 6. We judge a fit both ways:
+# it should come near all of the true curve, and have no branches far from it.
+
+
+# %%
+def with_terms(terms, through=None):
+    """The class of plane curves with these terms."""
+    phi, exact = read_terms(terms, 2, None)
+    return Constrained(2, phi.degree, 1, exact, through)
+
+
+def error(variety):
+    """The root mean square distance from the rose to a curve in the box, and back."""
+    there = distance(variety, sample_curve(rose, box, 200, even=True))
+    back = distance(rose, sample_curve(variety, box, 200, even=True))
+    return np.sqrt(np.mean(np.r_[there, back] ** 2))
+
+
+r2 = x**2 + y**2
+square = [r2**3, r2 * x**2 * y**2, r2**2, x**2 * y**2, r2, 1]
+symmetric = with_terms(square, through=np.zeros((1, 2))).geometric(Cloud.of(petals))
+print(f"parameters: {free.family.freedom} free, {symmetric.family.freedom} constrained")
+assert free.misfit < symmetric.misfit
+assert error(symmetric.variety) < 0.01 and error(free.variety) > 5 * error(symmetric.variety)
+show_rose(symmetric.variety, color=BLUE, linestyle="--", label="symmetric")
+
+# %% [markdown]
+# With the symmetry and the centre imposed, every point speaks for all eight half-petals. The misfit
+# is larger and the curve is more than five times nearer to the truth. A small misfit is not the
+# aim.
+#
+# ## Far from the origin
+#
+# A graph with exact $x$ ([6b](6b_extensions_missing_data.ipynb)) is polynomial regression, which
+# gives us an independent answer. We move the data a million units away, and still get it.
+
+# %%
+s = np.linspace(0, 4, 25)
+heights = np.sin(s) + 0.05 * rng.normal(size=25)
+seen = observe(np.column_stack([s + 1e6, heights]), sigma=[0, 1])
+graph = seen.fit(with_terms([y, x**3, x**2, x, 1]))[1]
+assert np.isclose((graph.misfit / seen.unit) ** 2, np.polyfit(s, heights, 3, full=True)[1][0])
+graph.variety
+
+# %% [markdown]
+# ## A line in space through a point
+#
+# The best line through $p$ follows the first singular vector of the points taken about $p$.
+
+# %%
+track, pin = np.outer(s, [1, 2, 2]) + 0.1 * rng.normal(size=(25, 3)), np.array([[0.0, 0.0, 0.5]])
+line = Pinned(3, 1, 1, through=pin).geometric(Cloud.of(track))
+assert distance(line.variety, pin) < 1e-10
+assert np.isclose(line.misfit, np.linalg.norm(np.linalg.svd(track - pin)[1][1:]))
+
+# %% [markdown]
+# ## Summary
+#
+# - Chosen terms and given points both confine $\theta$ to a subspace, and every fit works there.
+# - Shifting the terms exactly keeps that subspace at any offset.
+# - A true constraint raises the misfit and lowers the error.
+# - The next constraint, boundedness, is not linear: see [6c2](6c2_extensions_bounded.ipynb).
+#
+# ## Exercises
+#
+# **1.** *(pencil)* Which of the three rows in the table of terms give a fit that moves with the
+# data when they are shifted?
+#
+# <details><summary>Solution</summary>
+#
+# The first two: shifting any of their terms gives a combination of the same terms. In the third,
+# $(x + a)^2$ needs the term $x$, so the axes of symmetry stay where they are.
+#
+# </details>
+#
+# **2.** *(computer)* Fit a circle through the origin to noisy points of $(x - 1)^2 + y^2 = 1$, once
+# with `through` and once by leaving out a term.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+ring = Cloud.of(np.column_stack([1 + np.cos(s), np.sin(s)]) + 0.03 * rng.normal(size=(25, 2)))
+one = with_terms([r2, x, y, 1], through=np.zeros((1, 2))).geometric(ring)
+assert np.isclose(one.misfit, with_terms([r2, x, y]).geometric(ring).misfit)
+
+# %% [markdown]
+# **3.** *(computer)* A false constraint shows in the misfit. Shift the rose's points by 0.1 in $x$
+# and impose the symmetry about the origin again.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# Solution
+wrong = with_terms(square).geometric(Cloud.of(petals + [0.1, 0]))
+assert wrong.misfit > 2 * symmetric.misfit

@@ -118,7 +118,6 @@ def leading_form(variety):
         (noisy(np.cos(T), np.sin(2 * T) / 2), {"degree": 4, "through": [1, 0]}, 0.13),
         (noisy(2 * np.cos(T), np.sin(T)), {"degree": 6}, 0.13),
         (noisy(T / 3 - 1, np.cos(9 * T), (T / 3 - 1) * np.cos(9 * T) / 5), {"degree": 2}, 0.6),
-        (noisy(np.cosh(T / 3), np.sinh(T / 3)), {"terms": [x**2, y**2, x, 1]}, 0.3),
     ],
 )
 def test_bounded_fits_are_bounded_and_close(points, options, most):
@@ -128,6 +127,13 @@ def test_bounded_fits_are_bounded_and_close(points, options, most):
     assert solution.misfit == pytest.approx(np.linalg.norm(distance(solution.variety, points)))
     if "through" in options:
         assert distance(solution.variety, options["through"]) < 1e-9
+
+
+def test_at_the_edge_the_misfit_is_near_the_parabola_s():
+    points = noisy(np.cosh(T / 3), np.sinh(T / 3))
+    solution = fit(points, terms=[x**2, y**2, x, 1], bounded=True)
+    assert isinstance(solution.family, Coercive) and solution.converged
+    assert 1 < solution.misfit / fit(points, terms=[y**2, x, 1]).misfit < 1.15
 
 
 def test_a_bounded_free_fit_is_kept():

@@ -2,6 +2,7 @@
 """Bounded models, and `constrained`, which chooses among all the constrained classes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -21,6 +22,7 @@ from varietyfit.constraints import (
 from varietyfit.geometric import ModelClass, coefficients_in
 from varietyfit.points import Array, FitError
 from varietyfit.polynomials import Monomials, as_degree, bombieri
+from varietyfit.projection import combine, dot, foot
 from varietyfit.solver import Family, Solution, solve
 from varietyfit.variety import Variety
 
@@ -135,6 +137,22 @@ class Coercive(Family):
         return np.array(starts)
 
 
+def at_rest(family: Coercive, solution: Solution) -> bool:
+    """Is this a minimum, once the curvature of A ↦ A Aᵀ is added to the solver's JᵀJ?"""
+    cloud, params, phi = solution.cloud, solution.params[None], family.phi
+    powers = phi(foot(cloud.w, cloud.root, solution.u))
+    normals = phi.derivatives @ family.theta(params)[0, :, 0] @ powers
+    normals = normals if cloud.root is None else combine(normals, cloud.root)
+    pull = -powers @ (dot(solution.u, normals) / (dot(normals, normals) + 1e-300))[0]  # by θ
+    values, vectors = np.linalg.eigh(np.tensordot(pull, family.table, 1))
+    bend = np.kron(2 * vectors * np.maximum(values, 0) @ vectors.T, np.eye(len(values)))
+    ridge = 0.1 * solution.cost + 1e-14 * solution.normal.trace()
+    hessian = solution.normal + ridge * np.eye(params.size)
+    hessian[-len(bend) :, -len(bend) :] += bend
+    gradient = family.tangents(params)[0, :, 0] @ pull
+    return bool(gradient @ np.linalg.solve(hessian, gradient) < 1e-6 * solution.cost)
+
+
 MARGINS = (3e-2, 3e-3, 3e-4, 3e-5, 3e-6)
 
 
@@ -168,7 +186,8 @@ class Bounded(Constrained):
                 break
             if best is not None and solution.misfit > 0.9 * best.misfit:
                 break
-            best, guides = solution, [solution.variety.coefficients[:, 0], guides[0]]
+            best = replace(solution, converged=solution.converged or at_rest(family, solution))
+            guides = [best.variety.coefficients[:, 0], guides[0]]
             if 0.9 * best.misfit < free.misfit:
                 break
         if best is None:

@@ -4,6 +4,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from varietyfit.points import EPS, Array, FitError, Frame, as_points, as_real, chunks, normalize
@@ -47,7 +48,8 @@ def lra(matrix: ArrayLike, rank: int) -> LowRank:
         raise FitError(f"The rank must be a whole number from 0 to {n}, not {rank!r}.")
     if n > max(count, 5000):
         raise FitError(f"theta would have {n} rows, past the limit of 5000: pass the transpose.")
-    u = np.linalg.svd(np.linalg.qr(array.T, mode="r").T)[0]  # no N × N factor is ever formed
+    triangle = np.asarray(np.linalg.qr(array.T, mode="r"))  # no N × N factor is ever formed
+    u = np.linalg.svd(triangle.T)[0]
     theta = u[:, rank:]
     signs = np.sign(theta[(np.abs(theta) > 1e-9).argmax(axis=0), np.arange(n - rank)])
     return LowRank(theta * signs + 0.0, u[:, :rank] @ (u[:, :rank].T @ array))
@@ -72,7 +74,7 @@ def compress(phi: Monomials, w: Array, weights: Array | None = None) -> Array:
             return np.linalg.cholesky(gram / count).T.astype(float)
     triangle = np.zeros((phi.n, phi.n))
     for rows in map(block, chunks(count, phi.n)):
-        triangle = np.linalg.qr(np.hstack([triangle.T, rows]).T, mode="r")
+        triangle = np.asarray(np.linalg.qr(np.hstack([triangle.T, rows]).T, mode="r"))
     return np.asarray(triangle / np.sqrt(count))
 
 
@@ -90,7 +92,11 @@ def null_space(phi: Monomials, triangle: Array, frame: Frame, basis: Array | Non
     _, singular, vt = np.linalg.svd(triangle / blur)
     null = (vt[singular < np.sqrt(phi.n)] * (blur.min() / blur)).T
     null = null if basis is None else basis @ null
-    return np.asarray(null / np.linalg.norm(null, axis=0))
+    if null.shape[1] < 2:
+        return np.asarray(null / np.linalg.norm(null, axis=0))
+    order = np.argsort(-np.abs(null).max(axis=1))  # largest rows first, and QR keeps the small ones
+    factor = scipy.linalg.qr(null[order], mode="economic", pivoting=True)[0]
+    return np.asarray(factor[np.argsort(order)])
 
 
 def dimension_along(phi: Monomials, theta: Array, w: Array) -> int:

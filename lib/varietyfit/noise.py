@@ -28,10 +28,11 @@ from varietyfit.solver import Solution
 from varietyfit.variety import Variety
 
 
-def refuse(bad: Mask, fault: str, remedy: str) -> None:
+def refuse(bad: Mask | np.bool_, fault: str, remedy: str) -> None:
     """Raise if any row is marked."""
     if bad.any():
-        raise FitError(f"{fault} in {'every row' if bad.all() else name_rows(bad)}: {remedy}.")
+        rows = "every row" if bad.all() else name_rows(np.asarray(bad))
+        raise FitError(f"{fault} in {rows}: {remedy}.")
 
 
 def root_of_sigma(sigma: Array, seen: Mask) -> Array:
@@ -102,7 +103,7 @@ def loosen(root: Array | None, missing: Mask, spread: Array, looseness: float) -
     shares = np.where(shares > 0, shares, 1 / spread.max())
     free = eye * (looseness * shares[:, None] * spread * missing)[:, None]
     square = np.linalg.qr(np.concatenate([root, free], axis=2).mT, mode="r")  # L Lᵀ = their sum
-    return np.ascontiguousarray(square.T)
+    return np.asarray(square).T.copy()
 
 
 def candidates(variety: Variety, points: Array, root: Array | None, data: Array) -> Array:
@@ -150,7 +151,7 @@ def complete(
 
     whole = data[~np.isnan(data).any(axis=1)]
     landmarks = standard(frame.enter(whole)) if len(whole) else [0 * spread]
-    remoteness = scipy.spatial.KDTree(landmarks).query(standard(feet))[0]
+    remoteness = np.asarray(scipy.spatial.KDTree(landmarks).query(standard(feet))[0])
     choice = np.where(good, remoteness, np.inf).argmin(axis=0)
     best = feet[choice, :, np.arange(len(points))].T
     gaps = np.abs(standard(feet) - standard(best)).max(axis=2)
@@ -263,7 +264,7 @@ def fit_with_gaps(
     columns' means, held tightly at first.
     """
     points, missing = given.points, np.isnan(given.points)
-    whole = ~missing.any(axis=1)
+    whole = np.asarray(~missing.any(axis=1))
     used, filled = whole | partial, np.where(missing, np.nanmean(points, axis=0), points)
     if model.degree == 1 and whole.sum() < 3 * model.needed:
         seen = 1.0 * ~missing[used]
@@ -306,7 +307,7 @@ def feet_of(given: Observations, variety: Variety, solution: Solution | None) ->
     ambiguous, completed = np.zeros(len(points), dtype=bool), points
     if given.impute:
         missing = np.isnan(points)
-        ambiguous = missing.all(axis=1)
+        ambiguous = np.asarray(missing.all(axis=1))
         noise = given.unit or float(np.sqrt(np.mean(u**2) * cloud.q / (cloud.q - variety.dim)))
         gappy, data = np.flatnonzero(missing.any(axis=1) & ~ambiguous), digest(points)
         for part in (gappy[run] for run in chunks(len(gappy), 128)):
@@ -354,7 +355,7 @@ def observe(
         raise FitError("Give sigma or cov, not both: cov holds the squares of sigma already.")
     array = as_points(points, allow_nan=nan_policy != "raise")
     seen = np.broadcast_to(True, array.shape) if nan_policy == "raise" else ~np.isnan(array)
-    whole = np.ones(len(array), dtype=bool) if nan_policy == "raise" else seen.all(axis=1)
+    whole = np.asarray(np.ones(len(array), bool) if nan_policy == "raise" else seen.all(axis=1))
     impute = nan_policy == "impute" and not whole.all()
     if not whole.any() and not seen.any(axis=0).all():
         raise FitError(f"Column {seen.any(axis=0).argmin()} holds only NaN: remove it.")
