@@ -240,8 +240,7 @@ class Frame:
         """Rows in the user's coordinates as columns in the frame's."""
         w = np.empty(points.shape[::-1])
         np.subtract(points.T, self.center[:, None], out=w)
-        w *= 1 / self.scale
-        return w
+        return w if self.scale == 1 else np.multiply(w, 1 / self.scale, out=w)
 
     def leave(self, w: Array) -> Array:
         """Columns in the frame's coordinates as rows in the user's."""

@@ -137,6 +137,7 @@ class Cloud(Measurements):
 
     triangles: dict[Monomials, Array] = field(default_factory=dict, repr=False)
     missing: int = 0  # coordinates that were not measured, and have a huge variance instead
+    solved: dict[object, tuple[Array, Array]] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
     def of(points: ArrayLike) -> "Cloud":
@@ -244,10 +245,11 @@ def least_ratios(above: Array, below: Array) -> tuple[Array, Array]:
 
 def taubin(cloud: Cloud, phi: Monomials, basis: Array | None = None) -> tuple[Array, Array]:
     """Taubin's ratios sqrt(mean R² / mean |∇R|²), rising, and their polynomials as columns."""
-    if basis is None:
-        return least_ratios(cloud.triangle(phi), cloud.slopes(phi))
-    ratios, vectors = least_ratios(cloud.triangle(phi) @ basis, cloud.slopes(phi) @ basis)
-    return ratios, basis @ vectors
+    basis = np.eye(phi.n) if basis is None else basis
+    if (key := (phi, basis.tobytes())) not in cloud.solved:  # checks and starts ask again
+        ratios, vectors = least_ratios(cloud.triangle(phi) @ basis, cloud.slopes(phi) @ basis)
+        cloud.solved[key] = ratios, basis @ vectors
+    return cloud.solved[key]
 
 
 # %%

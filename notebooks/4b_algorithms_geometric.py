@@ -547,7 +547,8 @@ def converge(family: Family, cloud: Cloud, state: State, precision: float) -> tu
     """
     if family.formula(cloud):  # its feet are always the true ones
         state = minimize(family, cloud, state, 1e-3 * precision, 200)
-        return state, is_minimum(state, precision)
+        if len(cloud) > 10_000:  # one more pass would add digits that the noise has long drowned
+            return state, is_minimum(state, precision)
     for _ in range(4):
         state = minimize(family, cloud, state, precision, 100)
         step, promise = damped_step(state, np.full(1, LEAST_DAMPING))
@@ -687,39 +688,57 @@ for size in (SMALL_SAMPLE, LARGE_SAMPLE):
 # %% [markdown]
 # ## When the feet have a formula
 #
-# The distance to a circle is $\|w - c\| - \rho$, and Newton's method would be wasted on it. A
-# family that has such a **closed form** returns it from `formula`, and the solver skips both the
-# warm feet and the global check. Everything else stays as it is. [6d](6d_extensions_shapes.ipynb)
-# uses this hook; here is a small example, with the parameters $(c_x, c_y, \rho)$.
+# Newton's method would be wasted on a line, a plane, a circle or a sphere. All four are
+# $R(w) = a\|w\|^2 + b^\top w + c$, flat when $a = 0$. The gradient $g = 2aw + b$ points along the
+# normal through $w$, and everywhere on the variety it has the same length
+# $s = \sqrt{\|b\|^2 - 4ac}$. The signed distance is
+#
+# $$r = \frac{2R(w)}{s + \|g(w)\|},$$
+#
+# which, unlike $\|w - \text{centre}\| - \text{radius}$, keeps its digits as the circle straightens.
+# A family that has such a **closed form** returns it from `formula`, and the solver skips both the
+# warm feet and the global check. Everything else stays as it is.
 
 
 # %%
-class Circles(Family):
-    phi, codim, freedom = phi, 1, 3
+# export to varietyfit.solver
+class Round(Span):
+    """Spheres and hyperplanes: one equation that combines |w|², the coordinates and 1."""
 
-    def theta(self, params):
-        rows = [[1, 0, -2 * a, 1, -2 * b, a * a + b * b - r * r] for a, b, r in params]
-        return np.array(rows)[..., None]
+    @staticmethod
+    def holds(phi: Monomials, basis: Array) -> bool:
+        """Are all the columns of this kind?"""
+        if phi.degree != 2:
+            return phi.degree == 1
+        squares = (np.max(phi.powers, axis=1) == 2)[phi.degrees == 2, None]
+        return bool(np.allclose(basis[phi.degrees == 2], squares * basis[0], rtol=1e-14, atol=0))
 
-    def tangents(self, params):
-        rows = np.zeros((len(params), 3, 1, 6))
-        rows[:, [0, 1], 0, [2, 4]], rows[:, :, 0, 5] = -2, 2 * params * [1, 1, -1]
-        return rows
+    def formula(self, cloud: Cloud) -> Callable[[Array, Array], tuple[Array, Array, Array]] | None:
+        return self.closed_form if cloud.root is None else None
+
+    def closed_form(self, params: Array, w: Array) -> tuple[Array, Array, Array]:
+        """Offsets to the nearest points, signed distances, and their Jacobian."""
+        (basis,), q = self.bases, len(w)
+        basis = np.vstack([basis[0] * (self.phi.degree == 2), basis[self.phi.degrees <= 1]])
+        a, b, c = np.split((params @ basis.T)[..., None], [1, q + 1], axis=1)
+        slope, half = np.sqrt(dot(b, b) - 4 * a * c), a * w
+        value = dot(half + b, w) + c
+        gradient = half + half + b
+        gradient[:, 0] += EPS**4  # at the very centre any direction will do
+        length = np.sqrt(dot(gradient, gradient))
+        distances = (value + value) / (slope + length)
+        u, powers = gradient * (-distances / length), np.ones((len(params), q + 2, w.shape[1]))
+        feet = np.add(w, u, out=powers[:, 1:-1])
+        powers[:, :1] = dot(feet, feet)
+        return u, distances, ((basis.T / slope) @ powers)[:, :, None]
 
 
-class QuickCircles(Circles):
-    def formula(self, cloud):
-        def closed_form(params, w):
-            arms = w - params[:, :2, None]
-            lengths = np.sqrt(dot(arms, arms))
-            normals, r = arms / lengths, lengths - params[:, 2:, None]
-            return -r * normals, r, -np.hstack([normals, np.ones_like(r)])[:, :, None]
-
-        return closed_form
-
-
-slow, quick = (solve(kind(), cloud, np.array([[0, 0, 1.0]])) for kind in (Circles, QuickCircles))
+# %%
+round_terms = np.array([[1, 0, 0, 1, 0, 0], *np.eye(6)[[2, 4, 5]]]).T  # x² + y², x, y, 1
+unit_circle = np.array([[1.0, 0, 0, -1]])
+slow, quick = (solve(kind(phi, [round_terms]), cloud, unit_circle) for kind in (Span, Round))
 print(f"the best circle has misfit {quick.misfit:.4f}")
+assert Round.holds(phi, round_terms) and not Round.holds(phi, np.eye(6))
 assert np.allclose(slow.params, quick.params, atol=1e-4) and np.isclose(slow.cost, quick.cost)
 
 # %% [markdown]

@@ -70,7 +70,7 @@ from varietyfit.lowrank import dimension_along, null_space
 from varietyfit.nearest import project
 from varietyfit.points import Array, FitError, require_points
 from varietyfit.polynomials import Monomials, as_degree, monomials, substitution
-from varietyfit.solver import LARGE_SAMPLE, Solution, Span, damped_step, evaluate, solve
+from varietyfit.solver import LARGE_SAMPLE, Round, Solution, Span, damped_step, evaluate, solve
 from varietyfit.starts import best_fit, tilted
 from varietyfit.variety import Variety, kind_of
 
@@ -97,7 +97,7 @@ def fit_hypersurface(
 ) -> Solution:
     """The geometric fit by one equation, confined to the span of `basis` if there is one."""
     ratios, vectors = taubin(cloud, phi, basis)
-    family = Span(phi, [vectors])
+    family = (Round if Round.holds(phi, vectors) else Span)(phi, [vectors])
     if start is not None:
         return solve(family, cloud, family.params_of(coefficients_in(start, cloud, phi)), ratios[0])
     return best_fit(family, cloud, ratios)
@@ -315,6 +315,17 @@ def exact_fit(cloud: Cloud, degree: int, dim: int) -> Variety | None:
 
 # %%
 # export to varietyfit.geometric
+def require_width(cloud: Cloud, model: "Complexity") -> None:
+    """Raise if the points are so flat that a model's sheets would be too close to tell apart."""
+    if cloud.root is None:
+        coordinates = cloud.triangle(model.phi)[:, model.phi.degrees == 1]
+        if np.linalg.svd(coordinates, compute_uv=False)[model.dim] < 1e-7:
+            raise FitError(
+                f"The points are flat to seven digits, which leaves {model.name} undetermined. Use "
+                "degree=1; or, if the columns have different units, rescale them or give sigma."
+            )
+
+
 def as_dim(dim: object, q: int) -> int:
     """Check a dimension that a user gave; None means q - 1."""
     if q < 2:
@@ -422,6 +433,8 @@ class ModelClass(Complexity):
             self.check_start(start)
         if (exact := self.exact(cloud)) is not None:
             start = None
+        elif self.degree > 1 and type(self) is ModelClass:
+            require_width(cloud, self)
         if self.codim == 1:
             solution = fit_hypersurface(cloud, self.phi, self.basis(cloud), start)
         else:

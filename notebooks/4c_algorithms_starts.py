@@ -265,7 +265,9 @@ assert rates["plain"] < rates["reweighted"] < 90
 #   leans.
 # - It and any later waves also search around the leader. Reweighting by the leader's slopes shows
 #   in which directions *it* is loosely held, and a lean that way can reconnect its branches at a
-#   node. We stop when a wave brings no improvement.
+#   node. We stop when a wave brings no improvement and six starts have confirmed the leader.
+# - If fewer have, the landscape is rugged, as it is when no curve of this degree quite fits. One
+#   more wave then leans the leader itself, further and in more directions, before we give up.
 #
 # The sizes of the leans were chosen by trial. There is no theory behind them.
 
@@ -282,13 +284,19 @@ def explore(family: Span, cloud: Cloud, lead: Array, noise: float) -> State:
     sharp = reweighted(family, cloud, unit[0], 0.01, 3)
     rival = reweighted(family, cloud, unit[1], 0.03, 2)
     starts = [sharp[0], rival[0], tilted(sharp, 0.4, 3), tilted(unit, 1, 3), tilted(unit, 0.2, 3)]
-    for _ in range(4):
+    stuck = False
+    for _ in range(6):
         around = reweighted(family, cloud, state.params[0], 0.03, 1)
-        starts = [*starts, around[0], tilted(around, 0.15, 2), tilted(around, 0.5, 3)]
+        if stuck:
+            around[0] = state.params[0] * np.linalg.norm(around[0])
+            starts = [tilted(around, 0.3, 6), tilted(around, 1, 4)]
+        else:
+            starts = [*starts, around[0], tilted(around, 0.15, 2), tilted(around, 0.5, 3)]
         best, new = state.cost[0], race(family, cloud, family.tidy(np.vstack(starts)), noise)
         state = join(state, new)
         state, starts = state.take(np.argsort(state.cost)), []
-        if not state.cost[0] < 0.995 * best:
+        was_stuck, stuck = stuck, not state.cost[0] < 0.995 * best
+        if stuck and (was_stuck or np.count_nonzero(state.cost < SAME * state.cost[0]) >= 6):
             break
     return state
 

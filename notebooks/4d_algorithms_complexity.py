@@ -434,9 +434,12 @@ def lowest_dimension(table: Table, row: Candidate) -> tuple[Candidate, Candidate
     for dim in progress(range(row.dim - 1, 0, -1), "adding equations", table.heavy):
         guesses = estimates(table, dim)
         lower = guesses[0]
-        if table.exact(lower) or (lower.sigma < 2.5 * row.sigma and lower.score < 3 * row.score):
+        upper = row
+        if lower.degree < row.degree and lower.score < 1.5 * row.score and not table.exact(row):
+            upper = table.fit(row.dim, lower.degree, table.sample)  # `row` may thread the noise
+        if table.exact(lower) or (lower.sigma < 2.5 * upper.sigma and lower.score < 3 * row.score):
             lower = best_score(table, guesses)
-        if (ratio := excess(table, lower, row)) > 2.5 or lower.solution is None:
+        if (ratio := excess(table, lower, upper)) > 2.5 or lower.solution is None:
             thin = lower.degree * lower.sigma < 0.05 * table.cloud.frame.scale
             return row, lower if thin or (ratio < 3.5 and lower.solution is not None) else rival
         row, rival = lower, row if ratio > 2 else rival
@@ -482,7 +485,7 @@ def smallest_exact(table: Table, dim: int | None) -> tuple[int, int] | None:
 # |---|---|
 # | exact | nothing is left but rounding |
 # | no structure | $d\hat\sigma$ is above 0.7 of the spread: the band covers most of the cloud |
-# | approximate | every degree leaves a pattern; the best score is returned |
+# | approximate | every degree leaves a pattern, or neighbouring residuals are alike |
 # | ambiguous | too few points, a band above 0.55 of the spread, or a rival dimension |
 # | clear | none of these |
 
@@ -494,6 +497,16 @@ def looseness(table: Table, row: Candidate) -> float:
     spreads = taubin(table.sample, monomials(table.q, 1))[0][:-1]  # the last is the constant's
     spread = table.cloud.frame.scale * np.sqrt(np.sum(spreads**2) / table.q)
     return float(row.degree * row.sigma / spread) if spread else 0.0
+
+
+def neighbours_agree(solution: Solution) -> bool:
+    """Do points with neighbouring feet lie to the same side more often than chance allows?"""
+    cloud, every = solution.cloud, slice(None, None, len(solution.cloud) // 2000 + 1)
+    part, u = cloud.take(every), solution.u[:, every]
+    distinct = np.unique(part.w, axis=1, return_index=True)[1]  # a repeated row is no evidence
+    feet, u = foot(part.w, part.root, u).T[distinct], u[:, distinct]
+    neighbours = scipy.spatial.KDTree(feet).query(feet, k=2)[1][:, 1]
+    return bool(np.sum(u * u[:, neighbours]) > max(4.5 / len(feet) ** 0.5, 0.2) * np.sum(u * u))
 
 
 def name_of(row: Candidate, q: int) -> str:
@@ -518,6 +531,8 @@ def judge(table: Table, row: Candidate, rival: Candidate | None, passed: bool) -
         )
     if not passed:
         return "approximate", f"Every degree leaves a pattern, so {name} is only an approximation"
+    if row.solution is not None and neighbours_agree(row.solution):
+        return "approximate", f"Neighbouring residuals are alike: {name} is only an approximation"
     if loose > 0.55:
         return "ambiguous", f"The scatter is so wide that {name} is only a guess"
     if rival is not None:

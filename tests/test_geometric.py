@@ -265,11 +265,12 @@ def awkward_clouds():
 
 
 @pytest.mark.parametrize("case", list(awkward_clouds()), ids=lambda case: case[0])
-def test_awkward_data_get_a_true_misfit_that_beats_simpler_fits(case, request):
+def test_awkward_data_get_a_true_misfit_that_beats_simpler_fits(case):
     name, points, degree, dim = case
-    if name in ("thin (1e-09, 2, 3)", "thin (1e-09, 3, 2)"):
-        reason = "the model's branches are closer together than the tolerance of the feet"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
+    if name.startswith("thin (1e-09") and degree > 1:  # sheets closer than the feet's tolerance
+        with pytest.raises(FitError, match="flat to seven digits"):
+            geometric(points, degree, dim)
+        return
     solution = geometric(points, degree, dim)
     assert solution.misfit == pytest.approx(misfit(solution.variety, points), rel=1e-4)
     assert solution.misfit <= 1.0001 * misfit(fit(points, degree, dim, "taubin"), points)

@@ -261,7 +261,8 @@ def converge(family: Family, cloud: Cloud, state: State, precision: float) -> tu
     """
     if family.formula(cloud):  # its feet are always the true ones
         state = minimize(family, cloud, state, 1e-3 * precision, 200)
-        return state, is_minimum(state, precision)
+        if len(cloud) > 10_000:  # one more pass would add digits that the noise has long drowned
+            return state, is_minimum(state, precision)
     for _ in range(4):
         state = minimize(family, cloud, state, precision, 100)
         step, promise = damped_step(state, np.full(1, LEAST_DAMPING))
@@ -345,3 +346,34 @@ def solve(family: Family, cloud: Cloud, starts: Array, noise: float = 0.01) -> S
         return finish(family, cloud, begin(family, cloud, starts, noise))
     state = race(family, heat(family, cloud), starts, noise)
     return finish(family, cloud, promote(family, cloud, state, noise))
+
+
+class Round(Span):
+    """Spheres and hyperplanes: one equation that combines |w|², the coordinates and 1."""
+
+    @staticmethod
+    def holds(phi: Monomials, basis: Array) -> bool:
+        """Are all the columns of this kind?"""
+        if phi.degree != 2:
+            return phi.degree == 1
+        squares = (np.max(phi.powers, axis=1) == 2)[phi.degrees == 2, None]
+        return bool(np.allclose(basis[phi.degrees == 2], squares * basis[0], rtol=1e-14, atol=0))
+
+    def formula(self, cloud: Cloud) -> Callable[[Array, Array], tuple[Array, Array, Array]] | None:
+        return self.closed_form if cloud.root is None else None
+
+    def closed_form(self, params: Array, w: Array) -> tuple[Array, Array, Array]:
+        """Offsets to the nearest points, signed distances, and their Jacobian."""
+        (basis,), q = self.bases, len(w)
+        basis = np.vstack([basis[0] * (self.phi.degree == 2), basis[self.phi.degrees <= 1]])
+        a, b, c = np.split((params @ basis.T)[..., None], [1, q + 1], axis=1)
+        slope, half = np.sqrt(dot(b, b) - 4 * a * c), a * w
+        value = dot(half + b, w) + c
+        gradient = half + half + b
+        gradient[:, 0] += EPS**4  # at the very centre any direction will do
+        length = np.sqrt(dot(gradient, gradient))
+        distances = (value + value) / (slope + length)
+        u, powers = gradient * (-distances / length), np.ones((len(params), q + 2, w.shape[1]))
+        feet = np.add(w, u, out=powers[:, 1:-1])
+        powers[:, :1] = dot(feet, feet)
+        return u, distances, ((basis.T / slope) @ powers)[:, :, None]

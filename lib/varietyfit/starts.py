@@ -63,13 +63,19 @@ def explore(family: Span, cloud: Cloud, lead: Array, noise: float) -> State:
     sharp = reweighted(family, cloud, unit[0], 0.01, 3)
     rival = reweighted(family, cloud, unit[1], 0.03, 2)
     starts = [sharp[0], rival[0], tilted(sharp, 0.4, 3), tilted(unit, 1, 3), tilted(unit, 0.2, 3)]
-    for _ in range(4):
+    stuck = False
+    for _ in range(6):
         around = reweighted(family, cloud, state.params[0], 0.03, 1)
-        starts = [*starts, around[0], tilted(around, 0.15, 2), tilted(around, 0.5, 3)]
+        if stuck:
+            around[0] = state.params[0] * np.linalg.norm(around[0])
+            starts = [tilted(around, 0.3, 6), tilted(around, 1, 4)]
+        else:
+            starts = [*starts, around[0], tilted(around, 0.15, 2), tilted(around, 0.5, 3)]
         best, new = state.cost[0], race(family, cloud, family.tidy(np.vstack(starts)), noise)
         state = join(state, new)
         state, starts = state.take(np.argsort(state.cost)), []
-        if not state.cost[0] < 0.995 * best:
+        was_stuck, stuck = stuck, not state.cost[0] < 0.995 * best
+        if stuck and (was_stuck or np.count_nonzero(state.cost < SAME * state.cost[0]) >= 6):
             break
     return state
 
