@@ -72,8 +72,9 @@ def blank(width: float, height: float) -> "Figure":
 
 def simulation_figure(simulation: Simulation) -> "Figure":
     """One simulation, with its settings in the title."""
-    figure = blank(4.6, 5.2)
-    ax = plot_simulation(simulation, figure.add_subplot())
+    figure = blank(4.6, 5.5)
+    figure.set_layout_engine("none")  # so that the axes are alike in all eight files
+    ax = plot_simulation(simulation, figure.add_axes((0.15, 0.22, 0.81, 0.68)))
     settings = f"$N$ = {len(simulation.points)}, $d$ = {simulation.degree}"
     noise = f", $\\sigma$ = {simulation.sigma}" if simulation.sigma else ""
     ax.set_title(f"Simulation {ax.get_title()}\n{settings}{noise}")

@@ -331,14 +331,9 @@ for each in SIMULATIONS[:7]:
 # the plotting grid. A closed contour ends where it began, so the rose gets one true point twice.
 # `sample` is our replacement: it draws uniformly by arc length, for any $N$, $\sigma$ and seed.
 
-
 # %%
-def gaps(points):
-    """The distance from each point to the next, and from the last to the first."""
-    return np.linalg.norm(points - np.roll(points, -1, axis=0), axis=1)
-
-
-assert gaps(rose.points)[-1] < 3 * rose.sigma < 0.1 * np.median(gaps(rose.points))
+gaps = np.linalg.norm(rose.points - np.roll(rose.points, -1, axis=0), axis=1)
+assert gaps[-1] < 3 * rose.sigma < 0.1 * np.median(gaps)  # the last point is next to the first
 
 figure, axes = plt.subplots(1, 3, figsize=(9, 3.7))
 for ax, (count, sigma) in zip(axes, [(25, 0.1), (250, 0.1), (250, 0.25)]):
@@ -356,8 +351,10 @@ plt.show()
 # true one. Things to look for: how much noise each curve can stand; what a degree too low does;
 # and where a degree too high puts its spare branches.
 
-
 # %% tags=["nbval-ignore-output", "remove-output"]
+on_release = {"continuous_update": False}
+
+
 def explore(curve, noise, count, extra_degree, seed):
     degree = max(curve.degree + extra_degree, 1)
     points = curve.sample(count, noise * curve.sigma, seed)
@@ -374,7 +371,6 @@ def explore(curve, noise, count, extra_degree, seed):
     plt.show()
 
 
-on_release = {"continuous_update": False}
 _ = ipywidgets.interact(
     explore,
     curve=ipywidgets.Dropdown(options={s.title: s for s in SIMULATIONS[:7]}, value=folium),

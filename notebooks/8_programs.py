@@ -413,7 +413,7 @@ assert shell("varietyfit fit bore.csv --shape circle --robust --columns x,y") ==
 # | `plot_model(r, rect)` | `vf.draw(variety, box)` |
 # | `test`, `examples` | `plot_simulation`, `SIMULATIONS` |
 #
-# Because the code is printed, we can check it, which is the point of printing it. We met one fault in
+# Because the code is printed, we can check it, which is why one prints it. We met one fault in
 # [4a](4a_algorithms_algebraic.ipynb): on exact data `bclra` can discard the right eigenvalue. Here
 # are two more, each run in a NumPy translation. [The errata](../docs/errata.md) list them all.
 #
@@ -504,7 +504,7 @@ print("up to date:", meaning(tangle("8_programs.py")) == meaning(module))
 #
 # - `varietyfit fit` and `varietyfit figures` add no mathematics. They translate, check what they
 #   can before the work, and end every failure with one line and a status.
-# - Each of the paper's programs has a counterpart here. Three had faults that a few lines expose.
+# - Each of the paper's programs has a counterpart here. Some had faults that a few lines expose.
 # - The notebooks are the source. Save, `make notebooks` and restart to carry an edit forward.
 #
 # ## Exercises
