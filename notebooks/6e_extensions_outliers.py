@@ -62,6 +62,7 @@ plt.show()
 """Fits that survive outliers: random guesses, scored by how unlikely they are to be accidents."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -72,7 +73,7 @@ from varietyfit.geometric import ModelClass, coefficients_in
 from varietyfit.nearest import nearest
 from varietyfit.points import Array, FitError, Frame, Mask, chunks, normalize, require_points
 from varietyfit.polynomials import Monomials
-from varietyfit.projection import columns, dot, normal_basis, times
+from varietyfit.projection import columns, dot, foot, normal_basis, times
 from varietyfit.solver import Solution
 from varietyfit.uncertainty import position_error
 from varietyfit.variety import Variety
@@ -117,17 +118,18 @@ def rough_squares(phi: Monomials, theta: Array, codim: int, cloud: Cloud) -> tup
 # $$E_h = \binom{N}{h} \binom{h}{s} \frac{(\pi S_h / W^2)^{\nu/2}}{\Gamma(\nu/2 + 1)}.$$
 #
 # Call $-\log E_h$ the *surprise*. Its maximum over $h$ scores the guess, and the $h$ that attains
-# it says where the inliers end. Two safeguards: at least a quarter of the points must be inliers,
-# and a minority earns nothing by being more exact than a thousandth of the cloud's size. Otherwise
-# a dozen rounded points that happen to lie exactly on one circle would beat the true outline.
+# it says where the inliers end. Two safeguards: at least 15% of the points must be inliers, and a
+# minority earns nothing by being more exact than a thousandth of the cloud's size. Otherwise a
+# dozen rounded points that happen to lie exactly on one circle would beat the true outline.
 
 
 # %%
 # export to varietyfit.robust
 WIDTH = 2.0  # W, where half of the points lie within 1 of the middle
+LEAST_SHARE = 0.15  # well below a quarter, since a sample's share may fall short of the whole's
 
 
-def surprise(ordered: Array, size: int, codim: int, floor: float) -> Array:
+def surprise(ordered: Array, size: int, codim: int, floor: float, width: float = WIDTH) -> Array:
     """-log E for each number h of inliers, from rising squared distances (..., N)."""
     count, log_gamma = ordered.shape[-1], scipy.special.gammaln
     h = np.arange(1, count + 1)
@@ -135,16 +137,17 @@ def surprise(ordered: Array, size: int, codim: int, floor: float) -> Array:
     ways = log_gamma(count + 1) - log_gamma(count - h + 1) - log_gamma(free + 1)
     fixed = log_gamma(codim * free / 2 + 1) - ways + log_gamma(size + 1)
     least = free * np.where(2 * free > count - size, floor, max(floor, 1e-3)) ** 2
-    ball = np.log(np.pi / WIDTH**2 * np.maximum(ordered.cumsum(axis=-1), least))
-    return np.asarray(
-        np.where((h > size) & (4 * h >= count), fixed, -np.inf) - codim * free / 2 * ball
-    )
+    ball = np.log(np.pi / width**2 * np.maximum(ordered.cumsum(axis=-1), least))
+    allowed = (h > size) & (h >= LEAST_SHARE * count)
+    return np.asarray(np.where(allowed, fixed, -np.inf) - codim * free / 2 * ball)
 
 
-def judge(squares: Array, size: int, codim: int, floor: float) -> tuple[Array, Array]:
+def judge(
+    squares: Array, size: int, codim: int, floor: float, width: float = WIDTH
+) -> tuple[Array, Array]:
     """For squared distances (S, N): each row's score, and the largest square of an inlier."""
     ordered = np.sort(squares, axis=1)
-    scores = surprise(ordered, size, codim, floor)
+    scores = surprise(ordered, size, codim, floor, width)
     best = np.arange(len(scores)), scores.argmax(axis=1)
     return scores[best], ordered[best]
 
@@ -185,24 +188,46 @@ assert abs(curves[winner].argmax() + 1 - 120) < 15
 #
 # A curve through five noisy points is a poor curve even when all five are good. So the best few
 # guesses are refitted to their own inliers by Taubin's method, with each point weighted by
-# $1/|\nabla R|^2$, and judged again. Good ones gather more inliers at every round.
+# $1/|\nabla R|^2$, and judged again. Good ones gather more inliers at every round. With
+# `narrow`, the first rounds use only the nearest fifth of the points, which pulls a guess onto one
+# curve before it can spread over several.
 
 
 # %%
 # export to varietyfit.robust
+class Found(NamedTuple):
+    """A guess with its score, its squared distances (N,) and the largest square of an inlier."""
+
+    score: float
+    theta: Array
+    squares: Array
+    cut: float
+
+
 def improve(
-    model: ModelClass, basis: Array, cloud: Cloud, theta: Array, floor: float
-) -> tuple[float, Array, float]:
-    """Refit guesses (S, n, c) to their inliers: the best score, its squares (N,) and its cut."""
+    model: ModelClass,
+    basis: Array,
+    cloud: Cloud,
+    theta: Array,
+    floor: float,
+    width: float,
+    narrow: bool = False,
+) -> Found:
+    """The best that guesses (S, n, c) become when they are refitted to their inliers."""
     phi, codim, size = model.phi, model.codim, basis.shape[1] - model.codim
-    powers = phi(cloud.w)
+    powers, fifth = phi(cloud.w), min(max(len(cloud) // 5, 2 * size), len(cloud) - 1)
     rows, slopes = basis.T @ powers, (phi.derivatives @ basis).mT @ powers
-    best = -np.inf, np.zeros(len(cloud)), 0.0
-    for _ in range(8):
+    best, before = Found(-np.inf, theta[0], np.zeros(len(cloud)), 0.0), np.full(len(theta), -np.inf)
+    for turn in range(-6 * narrow, 8):
         squares, weights = rough_squares(phi, theta, codim, cloud)
-        scores, cuts = judge(squares, size, codim, floor)
-        if scores[k := scores.argmax()] > best[0]:
-            best = float(scores[k]), squares[k], float(cuts[k])
+        scores, cuts = judge(squares, size, codim, floor, width)
+        if scores[k := scores.argmax()] > best.score:
+            best = Found(float(scores[k]), theta[k], squares[k], float(cuts[k]))
+        if turn < 0:
+            cuts = np.partition(squares, fifth)[:, fifth]
+        elif turn > 0 and (scores < before + 0.1).all():
+            break
+        before = scores
         typical = np.median(weights, axis=1, keepdims=True)  # singular points must not dominate
         weights = np.where(squares <= cuts[:, None], np.fmin(weights / typical, 10), 0)[:, None]
         below = sum((slope * weights) @ slope.T for slope in slopes)
@@ -230,37 +255,160 @@ def without_loners(model: ModelClass, basis: Array, cloud: Cloud, shares: list[f
 
 
 # %% [markdown]
-# How many guesses are enough? We go on until about twenty of them should have been free of
-# outliers, going by the share of points that lie close to the best curve so far. There is a limit,
-# since $\gamma^{-s}$ explodes with the degree. The search looks at a few hundred points only, so
-# its cost does not depend on $N$.
+# When few points are good, five good ones seldom come together. But a point's nearest neighbours
+# mostly lie on its own curve, and a small *patch* shows a direction as well as a place. Three
+# patches fix a conic, so at $\gamma = 1/4$ one draw in 64 is clean instead of one in 1,024.
 
 
 # %%
 # export to varietyfit.robust
-MAX_GUESSES = 8192
+def from_patches(
+    model: ModelClass, basis: Array, cloud: Cloud, count: int, rng: np.random.Generator
+) -> Array:
+    """Guesses (count, n, c): Taubin's fit to a few random points and the neighbours of each."""
+    phi, size = model.phi, basis.shape[1] - model.codim
+    near = scipy.spatial.KDTree(cloud.w.T).query(cloud.w.T, k=min(3 * phi.q, len(cloud)))[1]
+    powers = phi(cloud.w)
+    rows, slopes = (basis.T @ powers).T[near], ((phi.derivatives @ basis).mT @ powers).mT[:, near]
+    drawn = rng.integers(len(cloud), size=(size // (model.dim + 1) + 1, count))
+    above, below = rows.mT @ rows, (slopes.mT @ slopes).sum(axis=0)
+    vectors = least_ratio_each(above[drawn].sum(axis=0), below[drawn].sum(axis=0))[1]
+    return np.asarray(basis @ vectors[..., : model.codim])
 
 
-def consensus(model: ModelClass, cloud: Cloud, floor: float, rng: np.random.Generator) -> Mask:
-    """The inliers of the most surprising variety that random guesses lead to."""
-    phi, codim, basis = model.phi, model.codim, model.basis(cloud)
-    basis = np.eye(phi.n) if basis is None else np.linalg.qr(basis)[0]
+# %% [markdown]
+# How many guesses are enough? We go on until about twenty of them should have been free of
+# outliers, going by the share of points that lie *close* to the best curve so far. A loose curve
+# that sweeps up the whole crowd therefore does not end the search. It does outscore a raw guess at
+# a thin curve, so later batches, a third of them from patches, also promote the guesses whose
+# nearest fifth is nearest. There is a limit, since $\gamma^{-s}$ explodes with the degree. The search looks at a few hundred points
+# only, so its cost does not depend on $N$.
+
+
+# %%
+# export to varietyfit.robust
+MAX_GUESSES, CLOSE = 8192, 0.04
+
+
+def consensus(
+    model: ModelClass,
+    basis: Array,
+    cloud: Cloud,
+    floor: float,
+    width: float,
+    rng: np.random.Generator,
+) -> Found:
+    """The most surprising variety that random guesses lead to."""
+    phi, codim = model.phi, model.codim
     rows, size = phi(cloud.w).T @ basis, basis.shape[1] - codim
-    limit = MAX_GUESSES * min(1, 20 / size) ** 3
+    limit, fifth = MAX_GUESSES * min(1, 20 / size) ** 3, len(cloud) // 5
     crowds = without_loners(model, basis, cloud, [1, 0.85, 0.75, 0.65, 0.5])
-    best, tried, batch = (-np.inf, np.zeros(len(cloud)), 0.0), 0, int(np.clip(limit, 16, 256))
+    results, tried, batch = [], 0, int(np.clip(limit, 16, 256))
     while True:
         theta = basis @ guesses(rows, codim, batch, rng)
-        scores = judge(rough_squares(phi, theta, codim, cloud)[0], size, codim, floor)[0]
+        if low := tried and fifth > 2 * size:
+            theta = np.concatenate([theta, from_patches(model, basis, cloud, batch // 2, rng)])
+        squares = rough_squares(phi, theta, codim, cloud)[0]
+        scores = judge(squares, size, codim, floor, width)[0]
         leaders = np.concatenate([theta[np.argsort(-scores)[:8]], crowds[: 0 if tried else None]])
-        found = improve(model, basis, cloud, leaders, floor)
-        leaders = without_loners(model, basis, cloud.take(found[1] <= found[2]), [0.95, 0.88, 0.75])
-        trimmed = improve(model, basis, cloud, leaders, floor)
-        best, tried = max(best, found, trimmed, key=lambda result: result[0]), tried + batch
-        _, squares, cut = best
-        if tried * np.mean(squares <= min(cut, 0.15**2)) ** size > 20 or tried >= limit:
-            return squares <= max(cut, floor**2)
+        found = improve(model, basis, cloud, leaders, floor, width)
+        kept = cloud.take(found.squares <= found.cut)
+        leaders = without_loners(model, basis, kept, [0.95, 0.88, 0.75])
+        results += [found, improve(model, basis, cloud, leaders, floor, width)]
+        if low:
+            leaders = theta[np.argsort(np.partition(squares, fifth)[:, fifth])[:16]]
+            results.append(improve(model, basis, cloud, leaders, floor, width, narrow=True))
+        best, tried = max(results, key=lambda result: result.score), tried + batch
+        if tried * np.mean(best.squares <= min(best.cut, CLOSE**2)) ** size > 20 or tried >= limit:
+            return best._replace(cut=max(best.cut, floor**2))
         batch = min(tried, 4 * batch, 1024)
+
+
+# %% [markdown]
+# ## Clutter that is made of curves
+#
+# A cup has an outer and an inner rim. If they are close, the curve *between* them is near to twice
+# as many points as either, and against clutter of width $W$ it is the greater surprise. So we ask
+# the question again inside the winner's own band, whose width is $\sigma\sqrt{2\pi e}$, of guesses
+# fitted to each side of it. A side wins if it is surprising there, lies off the middle, and has the
+# other points running beside it. The last condition spares one curve that the model follows only
+# roughly: an arc of that can be fitted closely too, but the rest lies *beyond* the arc.
+
+
+# %%
+# export to varietyfit.robust
+def one_side(
+    model: ModelClass, basis: Array, cloud: Cloud, found: Found, floor: float
+) -> Mask | None:
+    """If the inliers are curves side by side, the points of one of them."""
+    band = cloud.take(kept := found.squares <= found.cut)
+    squares, least = found.squares[kept], 2 * basis.shape[1]
+    signs = found.theta.T @ model.phi(band.w) > 0
+    sides = [band.take(side) for side in (*signs, *~signs) if side.sum() > least]
+    if not sides or squares.mean() < 9 * floor**2:
+        return None
+    theta = np.array([taubin(side, model.phi, basis)[1][:, : model.codim] for side in sides])
+    width = np.sqrt(2 * np.pi * np.e * squares.mean() / model.codim)
+    side = improve(model, basis, band, theta, floor, width)
+    on = side.squares <= side.cut
+    if side.score < 5 or on.all() or on.sum() < least or squares[on].mean() < 0.15 * squares.mean():
+        return None
+    tree = scipy.spatial.KDTree(band.w[:, on].T)
+    spacing, gaps = np.median(tree.query(tree.data, k=[3])[0]), tree.query(band.w[:, ~on].T)[0]
+    if np.median(np.square(gaps) - 2 * side.squares[~on]) > spacing**2:
+        return None
+    kept[kept] = on
+    return np.asarray(kept)
+
+
+# %% [markdown]
+# Some guess always wins, even if no curve is there. A thin band of inliers needs no defence, but a
+# wide one may be honest noise, a model that is a little wrong, or a net thrown over clutter. We
+# refuse it in two cases, besides any fit to less than a fifth of the points.
+#
+# - **A blob.** Points spread evenly over the same region would be nearly as close to the model.
+# - **A tangle.** Each point's neighbours form a thin thread, so the width is not noise. Yet points
+#   with neighbouring *feet* have unrelated residuals, so it is not one curve either.
+
+
+# %%
+# export to varietyfit.robust
+def is_blob(solution: Solution) -> bool:
+    """Would an even spread of points, as wide as the inliers, be nearly as close to the model?"""
+    cloud, variety = solution.cloud, solution.variety
+    ball = np.random.default_rng(0).standard_normal((cloud.q + 2, 1000))
+    ball = np.sqrt(cloud.q + 2) * ball[2:] / np.linalg.norm(ball, axis=0)  # of unit covariance
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(cloud.w)))
+    spread = np.sqrt(np.abs(variances) if variety.degree > 1 else variances.mean(keepdims=True))
+    even, theta = axes * spread @ ball, coefficients_in(variety, cloud, variety.phi)
+    u = nearest(variety.phi, theta, variety.q - variety.dim, even, None, np.zeros(even.shape))
+    moves = foot(cloud.w, cloud.root, solution.u) - cloud.w
+    return bool(np.mean(moves**2) > 0.85**2 * np.mean(u**2))
+
+
+def is_tangle(solution: Solution) -> bool:
+    """Are the inliers several thin pieces, lying across the band?"""
+    cloud, some = solution.cloud, slice(None, None, 1 + len(solution.cloud) // 1000)
+    feet, count = foot(cloud.w, cloud.root, solution.u).T, min(4 * cloud.q, len(cloud))
+    points, moves = cloud.w.T, feet - cloud.w.T
+    patches = points[scipy.spatial.KDTree(points).query(points[some], k=count)[1]]
+    sizes = np.linalg.svdvals(patches - patches.mean(axis=1, keepdims=True))
+    across, variance = sizes[:, solution.variety.dim], np.mean(moves**2) * cloud.q
+    thin = (across < 0.3 * sizes[:, 0]) & (across**2 < count * variance / 16)
+    beside = scipy.spatial.KDTree(feet).query(feet[some], k=count)[1]
+    return bool(thin.mean() > 0.4 and moves[beside].var(axis=1).sum(axis=1).mean() > 0.3 * variance)
+
+
+def stands_out(solution: Solution, share: float, sigma: float | None) -> bool:
+    """Is a fit to this share of the points more than a net thrown over clutter?"""
+    if share < 0.2:
+        return False
+    width = np.sqrt(solution.cost / len(solution.cloud))  # relative to the inliers' size
+    if width * solution.cloud.frame.scale < 1.5 * (sigma or 0) or not solution.variety.dim:
+        return True
+    if width > (0.08 if share > 0.6 else 0.02) and is_tangle(solution):
+        return False
+    return not (width > 0.12 and is_blob(solution))
 
 
 # %% [markdown]
@@ -276,18 +424,21 @@ def consensus(model: ModelClass, cloud: Cloud, floor: float, rng: np.random.Gene
 
 # %%
 # export to varietyfit.robust
-def inliers_of(variety: Variety, cloud: Cloud, size: int, floor: float, noise: float) -> Mask:
+def inliers_of(
+    variety: Variety, cloud: Cloud, size: int, floor: float, noise: float, cap: float
+) -> Mask:
     """The points that belong to a fitted variety, by their true distances where it matters."""
     phi, codim = variety.phi, variety.q - variety.dim
     theta = coefficients_in(variety, cloud, phi)
     parts = map(cloud.take, chunks(len(cloud), phi.n))
     squares = np.hstack([rough_squares(phi, theta[None], codim, part)[0][0] for part in parts])
-    cut = judge(squares[None], size, codim, floor)[1][0]
+    squares[squares > max(cap, floor) ** 2] = 1e100
+    cut = min(judge(squares[None], size, codim, floor)[1][0], max(cap, floor) ** 2)
     if cut > floor**2:
         near = cloud.take(close := squares <= 9 * cut)
         u = nearest(phi, theta, codim, near.w, near.root, np.zeros(near.w.shape))
         squares[close] = np.fmin(dot(u, u)[0], 1e100)
-        cut = judge(squares[None], size, codim, floor)[1][0]
+        cut = min(judge(squares[None], size, codim, floor)[1][0], cap**2)
     plausible = scipy.special.chdtri(codim, 1e-4) * noise**2
     if (squares <= plausible).sum() >= 0.8 * (squares <= cut).sum():
         cut = min(cut, plausible)
@@ -342,6 +493,72 @@ def unconfirmed(solution: Solution, cloud: Cloud, doubtful: Mask, floor: float) 
     return np.asarray(sways)
 
 
+# %% [markdown]
+# Now the two halves, the search and the finish. Where the winner has stronger clutter around it,
+# the finish admits no point beyond $5\sigma$, or the band could spread over that clutter again.
+
+
+# %%
+# export to varietyfit.robust
+def distinct(cloud: Cloud, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `count` rows in random order, all different, since a repeat confirms nothing."""
+    drawn = rng.choice(len(cloud), min(len(cloud), count), replace=False)
+    if len(np.unique(cloud.w[:, drawn], axis=1).T) < len(drawn):
+        drawn = rng.permutation(np.unique(cloud.w, axis=1, return_index=True)[1])[:count]
+    return drawn
+
+
+def search(
+    model: ModelClass,
+    basis: Array,
+    view: Cloud,
+    drawn: np.ndarray,
+    floor: float,
+    width: float,
+    rng: np.random.Generator,
+) -> tuple[Found, np.ndarray, Mask, bool]:
+    """The best guess, its inliers among `drawn`, the lonely points, and whether it has a twin."""
+    size = basis.shape[1] - model.codim
+    found = consensus(model, basis, view.take(drawn), floor, width, rng)
+    lonely = suspects(view, drawn, kept := found.squares <= found.cut, size)
+    if (kept & lonely[drawn]).any() and (~lonely[drawn]).sum() > size + 1:
+        drawn = drawn[~lonely[drawn]]
+        found = consensus(model, basis, view.take(drawn), floor, width, rng)
+    side = one_side(model, basis, view.take(drawn), found, floor)
+    kept = found.squares <= found.cut if side is None else side
+    return found, drawn[kept], lonely, side is not None
+
+
+def refine(
+    model: ModelClass,
+    cloud: Cloud,
+    view: Cloud,
+    kept: np.ndarray,
+    lonely: Mask,
+    capped: bool,
+    scales: tuple[int, float, float],
+) -> tuple[Solution, Mask]:
+    """Fit the `kept` rows and judge all, until nothing changes. `scales` are for `inliers_of`."""
+    inliers = np.zeros(len(cloud), dtype=bool)
+    inliers[kept] = True
+    solution = model.geometric(subset(cloud, inliers))
+    cap = 5 * solution.misfit / view.frame.scale / max(solution.dof, 1) ** 0.5 if capped else np.inf
+    for _ in range(10):
+        revised = inliers_of(solution.variety, view, *scales, cap)
+        revised &= ~unconfirmed(solution, view, revised & lonely, scales[1])
+        if np.count_nonzero(revised != inliers) <= len(cloud) // 2000:
+            break
+        inliers = revised
+        solution = model.geometric(subset(cloud, inliers), solution.variety)
+    return solution, inliers
+
+
+# %% [markdown]
+# The winner may be of the wrong kind: two straight edges make a fine conic, but no ellipse. Then we
+# set its points aside and search the rest. If it was a loose net, we search a larger sample with a
+# quarter of the width $W$, which only a thin band can surprise. After three failures we say so.
+
+
 # %%
 # export to varietyfit.robust
 def robust_fit(
@@ -352,9 +569,10 @@ def robust_fit(
 ) -> tuple[Solution, Mask]:
     """The geometric fit to the points that belong to the model, and a mask (N,) of those points.
 
-    No threshold is needed. At least a quarter of the points must be inliers, and a model with
-    many coefficients needs most of them to be. The solution's cloud holds the inliers, in order,
-    in a frame of their own. `sigma` is the noise per unit of |u|, if it is known.
+    No threshold is needed. About a quarter of the points must be inliers, and a model with many
+    coefficients needs most of them to be; if none stands out, FitError is raised. The solution's
+    cloud holds the inliers, in order, in a frame of their own. `sigma` is the noise per unit of
+    |u|, if it is known.
 
     Examples
     --------
@@ -364,33 +582,45 @@ def robust_fit(
     """
     rng, view = np.random.default_rng(rng), centered(cloud)
     basis = model.basis(view)
-    size = (model.phi.n if basis is None else basis.shape[1]) - model.codim
+    basis = np.eye(model.phi.n) if basis is None else np.linalg.qr(basis)[0]
+    size = basis.shape[1] - model.codim
     require_points(cloud.w.T, max(size, model.needed) + 2, f"a robust fit of {model.name}")
     floor = 1e-9 + resolution(cloud) / view.frame.scale
     noise = (sigma or np.inf) / view.frame.scale
-    drawn = rng.choice(len(cloud), min(len(cloud), max(300, 12 * size)), replace=False)
-    if len(np.unique(cloud.w[:, drawn], axis=1).T) < len(drawn):  # a repeat confirms nothing
-        first = np.unique(cloud.w, axis=1, return_index=True)[1]
-        drawn = rng.permutation(first)[: len(drawn)]
-    inliers = np.zeros(len(cloud), dtype=bool)
-    kept = consensus(model, view.take(drawn), floor, rng)
-    lonely = suspects(view, drawn, kept, size)
-    if (kept & lonely[drawn]).any() and (~lonely[drawn]).sum() > size + 1:
-        drawn = drawn[~lonely[drawn]]
-        kept = consensus(model, view.take(drawn), floor, rng)
-    inliers[drawn] = kept
-    try:
-        solution = model.geometric(subset(cloud, inliers))
-        for _ in range(10):
-            revised = inliers_of(solution.variety, view, size, floor, noise)
-            revised &= ~unconfirmed(solution, view, revised & lonely, floor)
-            if np.count_nonzero(revised != inliers) <= len(cloud) // 2000:
-                break
-            inliers = revised
-            solution = model.geometric(subset(cloud, inliers), solution.variety)
-    except FitError as error:
-        raise FitError(f"With the outliers set aside: {error}") from None
-    return solution, inliers
+    count, width, free = max(300, 12 * size), WIDTH, np.ones(len(cloud), dtype=bool)
+    pool = distinct(cloud, 3 * count, rng)
+    cause = (
+        f"Nothing that is {model.name} stands out from the clutter: a robust fit needs about a "
+        "quarter of the points on it, and more if it has many parameters. Crop the points to the "
+        "object, or choose another model. If the scatter is all noise, leave out robust=True."
+    )
+    for attempt in range(3):
+        drawn = pool[: count * (3 if width < WIDTH else 1)]
+        total, drawn = len(drawn), drawn[free[drawn]]
+        if attempt and len(drawn) < max(total / 5, 4 * size):
+            break
+        found, kept, lonely, twin = search(model, basis, view, drawn, floor, width, rng)
+        minority, squares = 2 * len(kept) < total, found.squares[found.squares <= found.cut]
+        if found.score < 0 and (minority or attempt):
+            break
+        thin, capped = squares.mean() < CLOSE**2, twin or minority or attempt > 0
+        try:
+            solution, inliers = refine(
+                model, cloud, view, kept, lonely, capped, (size, floor, noise)
+            )
+            if stands_out(solution, inliers.mean(), sigma):
+                return solution, inliers
+        except FitError as error:
+            if not attempt and not minority and (squares.mean() < 0.1**2 or total < 50):
+                cause = f"With the outliers set aside: {error}"
+        if thin and len(kept) > total / 4:
+            squares = rough_squares(model.phi, found.theta[None], model.codim, view.take(pool))[0]
+            free[pool[squares[0] <= found.cut]] = False
+        elif width < WIDTH:
+            break
+        else:
+            width = WIDTH / 4
+    raise FitError(cause)
 
 
 # %%
