@@ -162,6 +162,9 @@ from varietyfit.variety import Variety
 
 # %%
 # export to varietyfit.solver
+Formula = Callable[[Array], tuple[Array, Array, Array]]
+
+
 class Family(ABC):
     """Varieties cut out by `codim` equations in the monomials `phi`, and how to parametrise them.
 
@@ -185,8 +188,8 @@ class Family(ABC):
         """Better-scaled parameters for the same varieties."""
         return params
 
-    def formula(self, cloud: Cloud) -> Callable[[Array, Array], tuple[Array, Array, Array]] | None:
-        """If nearest points have a closed form: (params, w) ↦ offsets, residuals and Jacobian."""
+    def formula(self, cloud: Cloud, params: Array) -> Formula | None:
+        """If nearest points have a closed form: w ↦ offsets, residuals and Jacobian."""
         return None
 
 
@@ -357,14 +360,14 @@ def evaluate(
 ) -> State:
     """Project the points, to the true nearest ones if `exact`, and sum up the problem in chunks."""
     phi, theta, count = family.phi, family.theta(params), len(params)
-    table, moved, formula = jet(phi, theta), np.empty(u.shape), family.formula(cloud)
+    table, moved, formula = jet(phi, theta), np.empty(u.shape), family.formula(cloud, params)
     for k in range(count if exact and not formula else 0):
         moved[k] = nearest(phi, theta[k], family.codim, cloud.w, cloud.root, u[k])
     cost, normal, gradient = np.zeros(count), np.zeros(()), np.zeros(())
     for part in progress(list(chunks(len(cloud), phi.n)), "distances", u.size * phi.n > HEAVY):
         w, root = cloud.w[:, part], columns(cloud.root, part)
         if formula:
-            moved[..., part], residuals, jacobian = formula(params, w)
+            moved[..., part], residuals, jacobian = formula(w)
             squares = np.square(residuals)
         elif exact:
             residuals, _, jacobian = linearize(family, params, table, w, root, moved[..., part])
@@ -545,7 +548,7 @@ def converge(family: Family, cloud: Cloud, state: State, precision: float) -> tu
 
     If some point turns out to be nearer to another branch, it moves there and we go on.
     """
-    if family.formula(cloud):  # its feet are always the true ones
+    if family.formula(cloud, state.params):  # its feet are always the true ones
         state = minimize(family, cloud, state, 1e-3 * precision, 200)
         if len(cloud) > 10_000:  # one more pass would add digits that the noise has long drowned
             return state, is_minimum(state, precision)
@@ -713,24 +716,28 @@ class Round(Span):
         squares = (np.max(phi.powers, axis=1) == 2)[phi.degrees == 2, None]
         return bool(np.allclose(basis[phi.degrees == 2], squares * basis[0], rtol=1e-14, atol=0))
 
-    def formula(self, cloud: Cloud) -> Callable[[Array, Array], tuple[Array, Array, Array]] | None:
-        return self.closed_form if cloud.root is None else None
-
-    def closed_form(self, params: Array, w: Array) -> tuple[Array, Array, Array]:
-        """Offsets to the nearest points, signed distances, and their Jacobian."""
-        (basis,), q = self.bases, len(w)
+    def formula(self, cloud: Cloud, params: Array) -> Formula | None:
+        if cloud.root is not None:
+            return None
+        (basis,), q = self.bases, cloud.q
         basis = np.vstack([basis[0] * (self.phi.degree == 2), basis[self.phi.degrees <= 1]])
-        a, b, c = np.split((params @ basis.T)[..., None], [1, q + 1], axis=1)
-        slope, half = np.sqrt(dot(b, b) - 4 * a * c), a * w
-        value = dot(half + b, w) + c
-        gradient = half + half + b
-        gradient[:, 0] += EPS**4  # at the very centre any direction will do
-        length = np.sqrt(dot(gradient, gradient))
-        distances = (value + value) / (slope + length)
-        u, powers = gradient * (-distances / length), np.ones((len(params), q + 2, w.shape[1]))
-        feet = np.add(w, u, out=powers[:, 1:-1])
-        powers[:, :1] = dot(feet, feet)
-        return u, distances, ((basis.T / slope) @ powers)[:, :, None]
+        abc = (params @ basis.T)[..., None]
+        a, b, c = abc[:, :1], abc[:, 1:-1], abc[:, -1:]
+        slope = np.sqrt(dot(b, b) - 4 * a * c) / 2  # slopes and gradients are all halved
+        b, tangents = b / 2, basis.T / (2 * slope)
+
+        def closed_form(w: Array) -> tuple[Array, Array, Array]:
+            gradient = a * w + b
+            value = dot(gradient + b, w) + c
+            gradient[:, 0] += EPS**4  # at the very centre any direction will do
+            length = np.sqrt(dot(gradient, gradient))
+            distances = value / (slope + length)
+            u, powers = gradient * (-distances / length), np.empty((len(a), q + 2, w.shape[1]))
+            feet = np.add(w, u, out=powers[:, 1:-1])
+            powers[:, :1], powers[:, -1] = dot(feet, feet), 1
+            return u, distances, (tangents @ powers)[:, :, None]
+
+        return closed_form
 
 
 # %%

@@ -1,6 +1,7 @@
 # Tangled from notebooks/3_equivalence.py. Edit that, then run `make notebooks`.
 """Low-rank approximation, and exact models as null spaces of the monomial matrix."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +56,20 @@ def lra(matrix: ArrayLike, rank: int) -> LowRank:
     return LowRank(theta * signs + 0.0, u[:, :rank] @ (u[:, :rank].T @ array))
 
 
+@cache
+def few_rows(phi: Monomials) -> tuple[list[int], np.ndarray]:
+    """Some rows of φφᵀ that hold all its entries, and where in them each entry is, (n, n)."""
+    if phi.n > 20:  # from here on, BLAS gains as much from the symmetry
+        return list(range(phi.n)), np.arange(phi.n**2).reshape(phi.n, phi.n)
+    powers = np.array(phi.powers)
+    products = (powers[:, None] + powers).reshape(-1, phi.q)
+    labels = np.unique(products, axis=0, return_inverse=True)[1].reshape(phi.n, phi.n)
+    rows: list[int] = []
+    while (fresh := ~np.isin(labels, labels[rows])).any():
+        rows.append(int(fresh.sum(axis=1).argmax()))
+    return rows, np.unique(labels[rows], return_index=True)[1][labels]
+
+
 def compress(phi: Monomials, w: Array, weights: Array | None = None) -> Array:
     """A triangle T, (n, n), with |T θ|² the mean of R(w)² over the points: Φ in n² numbers.
 
@@ -65,10 +80,11 @@ def compress(phi: Monomials, w: Array, weights: Array | None = None) -> Array:
     def block(part: slice) -> Array:
         return phi(w[:, part]) if weights is None else phi(w[:, part]) * np.sqrt(weights[part])
 
-    count, gram = w.shape[1], np.zeros((phi.n, phi.n))
+    count = w.shape[1]
     if count > 200:
-        for rows in map(block, chunks(count, phi.n)):
-            gram += rows @ rows.T
+        (some, places), blocks = few_rows(phi), map(block, chunks(count, phi.n))
+        sums = sum((rows[some] if len(some) < phi.n else rows) @ rows.T for rows in blocks)
+        gram = np.take(sums, places)
         sizes = np.sqrt(gram.diagonal()) + EPS**8
         if np.linalg.eigvalsh(gram / sizes / sizes[:, None])[0] > 1e-8:
             return np.linalg.cholesky(gram / count).T.astype(float)

@@ -39,7 +39,7 @@ def odr(points, degree):
 
 
 def slsqp(points, degree):
-    """A call of the paper's formulation, with feet and coefficients all unknown, in SciPy's SLSQP."""
+    """A call of SLSQP on the paper's formulation, with feet and coefficients all unknown."""
     cloud, phi, start = prepared(points, degree)
     w, size = cloud.w.ravel(), cloud.w.size
 
