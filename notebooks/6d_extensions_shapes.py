@@ -404,6 +404,9 @@ class Named(ModelClass):
 
 # %%
 # export to varietyfit.shapes
+ROBUST_HINT = " If some of the points do not belong to it, use robust=True."
+
+
 class Checked(Named):
     """A named class that can say why some points determine none of its members."""
 
@@ -419,6 +422,7 @@ class Checked(Named):
         return FitError(
             f"As far as their scatter can tell, the points lie on a {kind}, so they do not "
             f"determine {self.name}. Fit a {kind}, or measure more of the {self.noun}."
+            + ROBUST_HINT
         )
 
     def require_spread(self, cloud: Cloud) -> None:

@@ -74,6 +74,7 @@ from varietyfit.nearest import nearest
 from varietyfit.points import Array, FitError, Frame, Mask, chunks, normalize, require_points
 from varietyfit.polynomials import Monomials
 from varietyfit.projection import columns, dot, foot, normal_basis, times
+from varietyfit.shapes import ROBUST_HINT
 from varietyfit.solver import Solution
 from varietyfit.uncertainty import position_error
 from varietyfit.variety import Variety
@@ -203,6 +204,11 @@ class Found(NamedTuple):
     squares: Array
     cut: float
 
+    @property
+    def spread(self) -> float:
+        """The root-mean-square distance of the inliers."""
+        return float(np.sqrt(self.squares[self.squares <= self.cut].mean()))
+
 
 def improve(
     model: ModelClass,
@@ -281,8 +287,8 @@ def from_patches(
 # outliers, going by the share of points that lie *close* to the best curve so far. A loose curve
 # that sweeps up the whole crowd therefore does not end the search. It does outscore a raw guess at
 # a thin curve, so later batches, a third of them from patches, also promote the guesses whose
-# nearest fifth is nearest. There is a limit, since $\gamma^{-s}$ explodes with the degree. The search looks at a few hundred points
-# only, so its cost does not depend on $N$.
+# nearest fifth is nearest. There is a limit, since $\gamma^{-s}$ explodes with the degree. The
+# search looks at a few hundred points only, so its cost does not depend on $N$.
 
 
 # %%
@@ -364,11 +370,13 @@ def one_side(
 # %% [markdown]
 # Some guess always wins, even if no curve is there. A thin band of inliers needs no defence, but a
 # wide one may be honest noise, a model that is a little wrong, or a net thrown over clutter. We
-# refuse it in two cases, besides any fit to less than a fifth of the points.
+# refuse it in two cases, besides when it holds less than a quarter of the points (for a thin
+# band, a fifth).
 #
 # - **A blob.** Points spread evenly over the same region would be nearly as close to the model.
 # - **A tangle.** Each point's neighbours form a thin thread, so the width is not noise. Yet points
-#   with neighbouring *feet* have unrelated residuals, so it is not one curve either.
+#   with neighbouring *feet* have unrelated residuals, so it is not one curve either. Of a small
+#   minority we ask more: threads that only roughly follow the model may be a patchwork.
 
 
 # %%
@@ -386,8 +394,10 @@ def is_blob(solution: Solution) -> bool:
     return bool(np.mean(moves**2) > 0.85**2 * np.mean(u**2))
 
 
-def is_tangle(solution: Solution) -> bool:
-    """Are the inliers several thin pieces, lying across the band?"""
+# %%
+# export to varietyfit.robust
+def is_tangle(solution: Solution, strict: bool) -> bool:
+    """Are the inliers thin threads that overlap in the band? If `strict`, they need not overlap."""
     cloud, some = solution.cloud, slice(None, None, 1 + len(solution.cloud) // 1000)
     feet, count = foot(cloud.w, cloud.root, solution.u).T, min(4 * cloud.q, len(cloud))
     points, moves = cloud.w.T, feet - cloud.w.T
@@ -396,17 +406,18 @@ def is_tangle(solution: Solution) -> bool:
     across, variance = sizes[:, solution.variety.dim], np.mean(moves**2) * cloud.q
     thin = (across < 0.3 * sizes[:, 0]) & (across**2 < count * variance / 16)
     beside = scipy.spatial.KDTree(feet).query(feet[some], k=count)[1]
-    return bool(thin.mean() > 0.4 and moves[beside].var(axis=1).sum(axis=1).mean() > 0.3 * variance)
+    overlap = moves[beside].var(axis=1).sum(axis=1).mean() > 0.3 * variance
+    return bool(thin.mean() > 0.4 and (overlap or strict))
 
 
 def stands_out(solution: Solution, share: float, sigma: float | None) -> bool:
     """Is a fit to this share of the points more than a net thrown over clutter?"""
-    if share < 0.2:
-        return False
     width = np.sqrt(solution.cost / len(solution.cloud))  # relative to the inliers' size
+    if share < (0.2 if width < 0.02 else 0.25):
+        return False
     if width * solution.cloud.frame.scale < 1.5 * (sigma or 0) or not solution.variety.dim:
         return True
-    if width > (0.08 if share > 0.6 else 0.02) and is_tangle(solution):
+    if width > (0.08 if share > 0.6 else 0.02) and is_tangle(solution, share < 1 / 3):
         return False
     return not (width > 0.12 and is_blob(solution))
 
@@ -425,7 +436,7 @@ def stands_out(solution: Solution, share: float, sigma: float | None) -> bool:
 # %%
 # export to varietyfit.robust
 def inliers_of(
-    variety: Variety, cloud: Cloud, size: int, floor: float, noise: float, cap: float
+    variety: Variety, cloud: Cloud, size: int, floor: float, noise: float, width: float, cap: float
 ) -> Mask:
     """The points that belong to a fitted variety, by their true distances where it matters."""
     phi, codim = variety.phi, variety.q - variety.dim
@@ -433,12 +444,12 @@ def inliers_of(
     parts = map(cloud.take, chunks(len(cloud), phi.n))
     squares = np.hstack([rough_squares(phi, theta[None], codim, part)[0][0] for part in parts])
     squares[squares > max(cap, floor) ** 2] = 1e100
-    cut = min(judge(squares[None], size, codim, floor)[1][0], max(cap, floor) ** 2)
+    cut = min(judge(squares[None], size, codim, floor, width)[1][0], max(cap, floor) ** 2)
     if cut > floor**2:
         near = cloud.take(close := squares <= 9 * cut)
         u = nearest(phi, theta, codim, near.w, near.root, np.zeros(near.w.shape))
         squares[close] = np.fmin(dot(u, u)[0], 1e100)
-        cut = min(judge(squares[None], size, codim, floor)[1][0], cap**2)
+        cut = min(judge(squares[None], size, codim, floor, width)[1][0], cap**2)
     plausible = scipy.special.chdtri(codim, 1e-4) * noise**2
     if (squares <= plausible).sum() >= 0.8 * (squares <= cut).sum():
         cut = min(cut, plausible)
@@ -494,7 +505,7 @@ def unconfirmed(solution: Solution, cloud: Cloud, doubtful: Mask, floor: float) 
 
 
 # %% [markdown]
-# Now the two halves, the search and the finish. Where the winner has stronger clutter around it,
+# Now the two halves, the search and the finish. Where the winner is a minority or has a twin,
 # the finish admits no point beyond $5\sigma$, or the band could spread over that clutter again.
 
 
@@ -508,6 +519,8 @@ def distinct(cloud: Cloud, count: int, rng: np.random.Generator) -> np.ndarray:
     return drawn
 
 
+# %%
+# export to varietyfit.robust
 def search(
     model: ModelClass,
     basis: Array,
@@ -529,6 +542,8 @@ def search(
     return found, drawn[kept], lonely, side is not None
 
 
+# %%
+# export to varietyfit.robust
 def refine(
     model: ModelClass,
     cloud: Cloud,
@@ -536,7 +551,7 @@ def refine(
     kept: np.ndarray,
     lonely: Mask,
     capped: bool,
-    scales: tuple[int, float, float],
+    scales: tuple[int, float, float, float],
 ) -> tuple[Solution, Mask]:
     """Fit the `kept` rows and judge all, until nothing changes. `scales` are for `inliers_of`."""
     inliers = np.zeros(len(cloud), dtype=bool)
@@ -557,10 +572,19 @@ def refine(
 # The winner may be of the wrong kind: two straight edges make a fine conic, but no ellipse. Then we
 # set its points aside and search the rest. If it was a loose net, we search a larger sample with a
 # quarter of the width $W$, which only a thin band can surprise. After three failures we say so.
+# At the other extreme, a band of noise may be nearly as wide as $W$ itself, and so hardly
+# surprising. Then we take $W$ four times as large, which drops only the wild points.
 
 
 # %%
 # export to varietyfit.robust
+NO_MODEL = (
+    "No model stands out from the clutter: to find {}, a robust fit needs about a "
+    "quarter of the points on it, and more if it has many parameters. Crop the points to the "
+    "object, or choose another model. If the scatter is all noise, leave out robust=True."
+)
+
+
 def robust_fit(
     model: ModelClass,
     cloud: Cloud,
@@ -588,32 +612,29 @@ def robust_fit(
     floor = 1e-9 + resolution(cloud) / view.frame.scale
     noise = (sigma or np.inf) / view.frame.scale
     count, width, free = max(300, 12 * size), WIDTH, np.ones(len(cloud), dtype=bool)
-    pool = distinct(cloud, 3 * count, rng)
-    cause = (
-        f"Nothing that is {model.name} stands out from the clutter: a robust fit needs about a "
-        "quarter of the points on it, and more if it has many parameters. Crop the points to the "
-        "object, or choose another model. If the scatter is all noise, leave out robust=True."
-    )
+    pool, cause = distinct(cloud, 3 * count, rng), NO_MODEL.format(model.name)
     for attempt in range(3):
         drawn = pool[: count * (3 if width < WIDTH else 1)]
         total, drawn = len(drawn), drawn[free[drawn]]
         if attempt and len(drawn) < max(total / 5, 4 * size):
             break
         found, kept, lonely, twin = search(model, basis, view, drawn, floor, width, rng)
-        minority, squares = 2 * len(kept) < total, found.squares[found.squares <= found.cut]
+        spread, scales = found.spread, (size, floor, noise, WIDTH)
+        if not attempt and found.score < total / 5 and spread > 0.12:
+            found, kept, lonely, twin = search(model, basis, view, drawn, floor, 4 * WIDTH, rng)
+            scales = size, floor, noise, 4 * WIDTH
+        minority = 2 * len(kept) < total
         if found.score < 0 and (minority or attempt):
             break
-        thin, capped = squares.mean() < CLOSE**2, twin or minority or attempt > 0
         try:
-            solution, inliers = refine(
-                model, cloud, view, kept, lonely, capped, (size, floor, noise)
-            )
+            capped = twin or minority or attempt > 0
+            solution, inliers = refine(model, cloud, view, kept, lonely, capped, scales)
             if stands_out(solution, inliers.mean(), sigma):
                 return solution, inliers
         except FitError as error:
-            if not attempt and not minority and (squares.mean() < 0.1**2 or total < 50):
-                cause = f"With the outliers set aside: {error}"
-        if thin and len(kept) > total / 4:
+            if not attempt and not minority and (spread < 0.1 or total < 50):
+                cause = f"With the outliers set aside: {error}".removesuffix(ROBUST_HINT)
+        if spread < CLOSE and len(kept) > total / 4:
             squares = rough_squares(model.phi, found.theta[None], model.codim, view.take(pool))[0]
             free[pool[squares[0] <= found.cut]] = False
         elif width < WIDTH:
@@ -665,16 +686,49 @@ for share in (0.1, 0.25, 0.4, 0.6):
 # %% [markdown]
 # Both succeed at least nine times in ten. The table shows the limit of every method that draws
 # minimal sets: with a few thousand guesses, a conic survives 60% of clutter, a quartic about 40%,
-# and a sextic about 25% at the very best. There are two other limits. Clutter that has a structure
-# of its own, such as a second circle, competes as a model, and the more surprising one wins. And
-# a small feature, such as the limaçon's inner loop, holds so few points that a wrong branch through
-# as many strays sometimes wins.
+# and a sextic about 25% at the very best. Patches stretch this, to about three quarters of clutter
+# round an ellipse. And a small feature, such as the limaçon's inner loop, holds so few points that
+# a wrong branch through as many strays sometimes wins.
+#
+# Now for clutter that is made of curves: two rims and two straight edges, and then a heap of
+# sticks with no ellipse in it at all.
+
+# %%
+from varietyfit.ellipses import Ellipses
+
+rng, ellipses = np.random.default_rng(0), Ellipses(2, 2, 1, "ellipse", 5)
+t, ends = rng.uniform(0, 2 * np.pi, 400), rng.uniform(-2.5, 2.5, (2, 20, 1, 2))
+rims = np.c_[2 * np.cos(t), 1.4 * np.sin(t)] * np.repeat([1, 0.9], [230, 170])[:, None]
+sticks = (ends[0] + rng.random((20, 60, 1)) * (ends[1] - ends[0])).reshape(-1, 2)
+scene, heap = (p + rng.normal(0, 0.008, p.shape) for p in (np.vstack([rims, sticks[:120]]), sticks))
+
+solution, inliers = robust_fit(ellipses, Cloud.of(scene))
+assert inliers[:230].mean() > 0.97 and not inliers[230:400].any()
+fig, (left, right) = plt.subplots(1, 2, figsize=(8, 3.8))
+plot_model(solution.variety, scene, left, inliers=inliers).legend().remove()
+right.plot(*heap.T, "k.", ms=2)
+right.set(xlabel="x", ylabel="y", aspect="equal")
+fig.legend(*left.get_legend_handles_labels(), loc="outside upper left", ncols=3)
+plt.show()
+
+refusal = ""
+try:
+    robust_fit(ellipses, Cloud.of(heap))
+except FitError as error:
+    refusal = str(error)
+print(refusal)
+assert "stands out" in refusal
+
+# %% [markdown]
+# On the left the fit takes the rim with more points, and not the gap between the two. On the right
+# there is nothing to find, and it says so. Two rims less than about $10\sigma$ apart count as one.
 #
 # ## Summary
 #
 # - Guess from minimal sets, all at once; refit the best guesses; finish with the geometric fit.
 # - Score a guess by how unlikely its nearest points would be in pure clutter. The best number of
 #   points to keep comes with the score, so there is no threshold.
+# - Other curves are harder clutter than dust. Look inside a wide band, and refuse a loose net.
 # - The search costs the same for any $N$, but grows exponentially with the number of coefficients.
 #
 # ## Exercises

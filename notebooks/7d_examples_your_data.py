@@ -97,15 +97,15 @@ fit
 has_errors = fit.method == "geometric" and fit.dof > 0
 if q <= 3:
     ax = fit.plot(band=has_errors and q == 2)
-    label(ax, *names[:2])
     figure = ax.figure
     plt.show()
 
 # %% [markdown]
 # Each ± is one standard error. Compare the estimated σ with the precision of your instrument: if it
 # is much larger, the model is wrong or there are outliers; if much smaller, the degree is so high
-# that the model follows the noise. Look also for pieces of the model where the object has none,
-# which [7b](7b_examples_real_data.ipynb) calls ghosts.
+# that the model follows the noise. (With a `sigma` for each column, compare the reduced χ with 1.)
+# Look also for pieces of the model where the object has none, which
+# [7b](7b_examples_real_data.ipynb) calls ghosts.
 #
 # ## Judge
 #
@@ -114,20 +114,18 @@ if q <= 3:
 #
 # ### 1. Is there a pattern?
 #
-# A curve in the plane or a surface in space has two sides, so each distance gets the sign of the
-# equation at that point. A curve in space has no sides, and its distances stay positive.
+# A curve in the plane or a surface in space has two sides, so `fit.residuals` has a sign: positive
+# outside a closed shape. A curve in space has no sides, and its residuals stay positive. If you
+# gave `sigma`, they count standard deviations.
 
 # %%
-codim, used = q - fit.variety.dim, fit.inliers
-residuals = fit.distances.copy()
-if codim == 1:
-    residuals[used] *= np.where(fit.variety(fit.completed[used])[:, 0] < 0, -1, 1)
+codim, used, residuals = q - fit.variety.dim, fit.inliers, fit.residuals
 
 positions = [*zip(names[:3], fit.projections.T), (f"{table.index.name} in the file", lines)]
 for k, (ax, (name, position)) in enumerate(zip(panels(len(positions), 2.6), positions)):
     ax.axhline(0, color="C5", linewidth=0.8)
     ax.plot(position[used], residuals[used], "o", **dots)
-    label(ax, name, "" if k else "signed distance" if codim == 1 else "distance")
+    label(ax, name, "" if k else "residual")
 plt.show()
 if not used.all():
     print(f"Left out, by {table.index.name}: {np.array2string(lines[~used], threshold=40)}")
@@ -208,8 +206,7 @@ def export(folder):
     if folder.exists():
         raise FileExistsError(f"{folder} exists, and is left as it is: choose a new OUTPUT.")
     key = [f"# {short} is the column {name!r}\n" for short, name in zip(variety.variables, names)]
-    equations, record = variety.equations(), replace(fit, variety=variety).to_dict()
-    record["columns"] = names
+    equations, record = variety.equations(), fit.to_dict() | {"columns": names}
     texts = {
         "equation.txt": "".join(key + [f"{side} = 0\n" for side in equations]),
         "equation.tex": "".join(f"\\[ {sympy.latex(side)} = 0 \\]\n" for side in equations),
@@ -263,8 +260,7 @@ SAMPLE = Path("data/oval_hole.csv")
 if SAMPLE.exists():  # a copy of this notebook may live elsewhere
     sample = vf.read_table(SAMPLE, ["x (mm)", "y (mm)"])
     for shape, low, high in [("circle", 0.8, 1), ("ellipse", -0.3, 0.3)]:
-        trial = vf.fit(sample, shape=shape)
-        signed = trial.distances * np.sign(trial.variety(sample)[:, 0])
+        signed = vf.fit(sample, shape=shape).residuals
         assert low < np.corrcoef(signed[1:], signed[:-1])[0, 1] < high  # the circle leaves waves
 
 # %% [markdown]

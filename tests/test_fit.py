@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 
@@ -327,3 +328,41 @@ def test_stated_noise_sharpens_a_robust_fit_unless_the_points_contradict_it():
     assert fit.distances[fit.inliers].max() < 0.08 and fit.inliers[:100].all()
     understated = vf.fit(points, shape="circle", robust=True, sigma=0.001)
     assert (understated.inliers == vf.fit(points, shape="circle", robust=True).inliers).all()
+
+
+@every_method
+@pytest.mark.parametrize("options", [{"shape": "circle"}, {"degree": 2}])
+def test_residuals_are_positive_outside(method, options):
+    t, off = np.linspace(0, 2 * np.pi, 40, endpoint=False), np.tile([0.01, -0.01], 20)
+    points = 7 + (2 + off[:, None]) * np.c_[np.cos(t), np.sin(t)]
+    assert vf.fit(points, method=method, **options).residuals == pytest.approx(off, abs=2e-4)
+
+
+def test_residuals_in_the_noises_metric_with_gaps_and_without_sides():
+    points = noisy()
+    points[3, 0] = np.nan
+    fit = vf.fit(points, shape="ellipse", sigma=[0.02, 0.05], nan_policy="omit")
+    assert np.flatnonzero(np.isnan(fit.residuals)).tolist() == [3]
+    assert np.nansum(fit.residuals**2) == pytest.approx(fit.misfit**2)
+    slab = np.random.default_rng(0).normal(0, [3, 1, 0.1], (30, 3))
+    for points in (slab, -slab):
+        plane, line = vf.fit(points, shape="plane"), vf.fit(points, shape="line")
+        assert plane.residuals == pytest.approx((points - plane.shape.point) @ plane.shape.normal)
+        assert line.residuals == pytest.approx(line.distances)
+
+
+@pytest.mark.parametrize(
+    ("names", "symbols"), [(["x (mm)", "y - y0"], ["x", "y"]), (["y", "x"], ["y", "x"])]
+)
+def test_exported_equations_are_unambiguous(names, symbols):
+    record = vf.fit(pd.DataFrame(noisy(), columns=names), 2).to_dict()
+    assert (record["variables"], record["symbols"]) == (names, symbols)
+    assert f"{symbols[1]}**2" in record["equations"][0] and "y0" not in record["equations"][0]
+
+
+def test_a_summary_for_columns_in_different_units():
+    rng = np.random.default_rng(0)
+    points = (rng.uniform(0, 6, (120, 1)) + rng.normal(0, 0.02, (120, 2))) * [1, 1e5]
+    fit = vf.fit(points, shape="line", sigma=[0.02, 2e3])
+    assert f"reduced χ {fit.misfit / fit.dof**0.5:.3g}," in repr(fit) and "σ" not in repr(fit)
+    assert not re.search(r"± 0\.0*[,)]", repr(fit))

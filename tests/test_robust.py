@@ -123,3 +123,70 @@ def test_a_lonely_point_on_the_far_side_of_an_arc_is_not_believed_but_a_sparse_a
         clean = 2 * np.c_[np.cos(t), np.sin(t)] + 0.01 * rng.standard_normal((len(t), 2))
         inliers = robust_fit(model, Cloud.of(np.vstack([clean, rng.uniform(-3, 3, (30, 2))])))[1]
         assert (inliers[150 : len(t)] == believed).all() and inliers[:150].mean() > 0.98
+
+
+def shell(rng, count, axes, noise=0.005):
+    directions = rng.standard_normal((count, len(axes)))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    return directions * axes + noise * rng.standard_normal(directions.shape)
+
+
+def sheets(rng, count, pieces, q=2):
+    """Noisy straight segments, or flat patches, in random places."""
+    local = rng.uniform(-1.3, 1.3, (pieces, count, q))
+    local[..., 0] = 0.005 * rng.standard_normal((pieces, count))
+    turns = np.linalg.qr(rng.standard_normal((pieces, q, q)))[0]
+    return (local @ turns + rng.uniform(-1.5, 1.5, (pieces, 1, q))).reshape(-1, q)
+
+
+@pytest.mark.parametrize(
+    ("name", "axes", "ratio"),
+    [("circle", [1, 1], 0.93), ("circle", [1, 1], 0.7), ("ellipse", [1.5, 1], 0.9),
+     ("sphere", [1, 1, 1], 0.9), ("ellipsoid", [1.5, 1.2, 1], 0.85)],
+)  # fmt: skip
+def test_one_of_two_concentric_rims_and_not_the_gap_between(name, axes, ratio):
+    rng = np.random.default_rng(8)
+    points = np.vstack([shell(rng, 230, axes), shell(rng, 170, ratio * np.array(axes))])
+    inliers = robust_fit(shape_class(name, len(axes)), Cloud.of(points))[1]
+    assert inliers[:230].mean() > 0.97 and not inliers[230:].any()
+
+
+@pytest.mark.parametrize(
+    ("name", "axes", "count", "pieces"),
+    [("circle", [1, 1], 300, 1), ("ellipse", [1.2, 0.7], 150, 2), ("ellipse", [1.2, 0.7], 70, 6),
+     ("sphere", [1, 1, 1], 180, 2)],
+)  # fmt: skip
+def test_a_minority_among_straight_edges(name, axes, count, pieces):
+    rng, q = np.random.default_rng(9), len(axes)
+    clean = shell(rng, 150, axes)
+    points = np.vstack([clean, sheets(rng, count, pieces, q)])
+    assert excess(shape_class(name, q), clean, points) < 1.1
+
+
+@pytest.mark.parametrize("name", ["line", "circle"])
+def test_clutter_alone_is_refused(name):
+    rng = np.random.default_rng(10)
+    for points in (rng.random((300, 2)), sheets(rng, 40, 20)):
+        with pytest.raises(FitError, match=r"No model stands out.*Crop"):
+            robust_fit(shape_class(name, 2), Cloud.of(points))
+
+
+def test_large_noise_and_a_slightly_wrong_model_are_not_clutter():
+    rng = np.random.default_rng(11)
+    for name, points in [
+        ("circle", shell(rng, 200, [1, 1], 0.2)),
+        ("circle", shell(rng, 200, [1.02, 1], 1e-4)),
+        ("circle", shell(rng, 200, [1.3, 1], 1e-3)),
+        ("line", rng.normal(0, [1, 0.4], (200, 2))),
+    ]:
+        assert robust_fit(shape_class(name, 2), Cloud.of(points))[1].mean() >= 0.99
+
+
+def test_the_rim_of_a_photographed_cup_with_a_quarter_of_the_edges():
+    from skimage import color, data, feature
+
+    y, x = np.nonzero(feature.canny(color.rgb2gray(data.coffee()), 2, 0.1, 0.3))
+    cloud = Cloud.of(np.c_[x, y][(x > 150) & (x < 430) & (y < 230)])
+    for seed in range(3):
+        solution, inliers = robust_fit(shape_class("ellipse", 2), cloud, seed)
+        assert 700 < inliers.sum() < 800 and solution.misfit < 0.6 * solution.dof**0.5

@@ -4,6 +4,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from keyword import iskeyword
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from varietyfit.shapes import (
     LENGTHS,
     POSITIONS,
     Flats,
+    Plane,
     Shape,
     ShapeClass,
     SpaceCircles,
@@ -262,6 +264,17 @@ class Quality(Outcome):
         return uncertainty.Influence(*table)
 
 
+def sides(variety: Variety, shape: Shape | None, points: Array) -> Array:
+    """+1 or -1 for each point: on which side of a model with one equation it lies."""
+    phi, theta = variety.phi, variety.coefficients[:, 0]
+    if isinstance(shape, Plane):
+        heights = (points - shape.point) @ shape.normal
+    else:
+        leading = theta[np.max(phi.powers, axis=1) == variety.degree].sum()  # x^d + y^d + ...
+        heights = np.copysign(1, leading) * theta @ phi(variety.enter(points))
+    return np.where(heights < 0, -1.0, 1.0)
+
+
 class Fit(Quality):
     """What `fit` returns. It displays as a summary, with the equation typeset in a notebook.
 
@@ -291,6 +304,21 @@ class Fit(Quality):
         has_kind = self.model.q <= 3 and self.model.degree <= 2 and self.model.codim == 1
         return conic_kind(self.variety) if has_kind else None
 
+    @cached_property
+    def residuals(self) -> Array:
+        """Each point's signed distance from the model, (N,); NaN if omitted.
+
+        It is positive outside a closed shape or a cylinder, and on the side of a plane's `normal`;
+        for other models the sign only tells the two sides apart. A model with several equations,
+        such as a curve in space, has no sides, and its residuals are never negative. With `sigma`
+        or `cov` they count standard deviations. Over the inliers their norm is `misfit`.
+        """
+        residuals = self._feet.residuals / (self.seen.unit or 1.0)
+        if self.model.codim == 1:
+            known = ~np.isnan(residuals)
+            residuals[known] *= sides(self.variety, self.shape, self.completed[known])
+        return residuals
+
     def plot(self, ax: "Axes | None" = None, *, band: bool = False) -> "Axes":
         """Draw the data and the model, and with `band` a plane curve's 95% confidence band."""
         if band:
@@ -299,7 +327,11 @@ class Fit(Quality):
         return plot_model(self.variety, self.seen.points, ax, inliers=self.inliers)
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as plain numbers, lists and text, ready for `json.dump`."""
+        """The result as plain numbers, lists and text, ready for `json.dump`.
+
+        "variables" names the columns, and "symbols" is what "equations" calls them: the same
+        names if all are plain words, else x, y, z or w1, w2, ...
+        """
         return record(self)
 
     def __repr__(self) -> str:
@@ -318,11 +350,11 @@ def known_errors(result: Fit) -> dict[str, Any] | None:
 
 
 def rounded(value: float, error: float, grain: float) -> str:
-    """A number to the second digit of `grain`, with its standard error unless that is NaN."""
+    """A number to the second digit of `grain`, with its standard error unless NaN or 0."""
     size = int(np.floor(np.log10(max(abs(value), grain))))
     places = min(1 - int(np.floor(np.log10(grain))), 15 - size)
     power = 0 if -3 <= places <= 8 or (-3 <= size <= 9 and places > 0) else size
-    numbers = [value] if np.isnan(error) else [value, error]
+    numbers = [value] if np.isnan(error) or not round(error, places) else [value, error]
     text = " ± ".join(
         f"{round(number, places) / 10.0**power + 0.0:.{max(places + power, 0)}f}"
         for number in numbers
@@ -346,7 +378,8 @@ def parameter(result: Fit, name: str, value: Any, exact: bool) -> str:
         error, grain = np.nan, unit * result.sigma / frame.scale / result.dof**0.5 / 10
     else:
         error = errors[name]
-        grain = np.where(error > 1e-6 * np.max(error), error, np.max(error))
+        least = blur if result.seen.root is not None else 1e-6 * np.max(error)  # units may differ
+        grain = np.where(error > least, error, np.max(error))
     return nested(np.vectorize(rounded, [object])(value, error, np.maximum(grain, blur)))
 
 
@@ -366,7 +399,9 @@ def details(result: Fit) -> list[str]:
     lines = [f"{name} = {parameter(result, name, value, exact)}" for name, value in fields.items()]
     misfit = "misfit" if result.seen.unit is None else "χ"
     figures = f"{misfit} {result.misfit * (not exact):.4g}"
-    if result.dof > 0:
+    if result.dof > 0 and result.seen.root is not None:  # unequal noise has no single σ
+        figures += f", reduced χ {result.misfit * (not exact) / result.dof**0.5:.3g}"
+    elif result.dof > 0:
         figures += f", estimated σ {result.sigma * (not exact):.3g}"
     lines.append(f"{figures}, {result.dof:,} degree{'s' * (result.dof != 1)} of freedom")
     if result.selection is not None:
@@ -389,13 +424,16 @@ def record(result: Fit) -> dict[str, Any]:
     """See `Fit.to_dict`."""
     variety, chosen = result.variety, result.selection
     whole = ~np.isnan(result.seen.points).any(axis=1)
+    is_plain = all(n.isascii() and n.isidentifier() and not iskeyword(n) for n in variety.variables)
+    written = variety if is_plain else replace(variety, names=None)
     return {
         "method": result.method,
         "kind": result.kind,
         "degree": variety.degree,
         "dim": variety.dim,
         "variables": list(variety.variables),
-        "equations": [str(equation) for equation in variety.equations()],
+        "symbols": list(written.variables),
+        "equations": [str(equation) for equation in written.equations()],
         "monomials": [list(power) for power in variety.phi.powers],
         "theta": variety.theta.tolist(),
         "shape": plain_values(named(result.shape)) if result.shape else None,
@@ -495,7 +533,10 @@ def fit(
         The known noise: standard deviations that broadcast to (N, q), or one for each point; or
         covariances (q, q) or (N, q, q). Standard errors then rest on it, not on the scatter.
     robust : bool
-        Find the outliers and leave them out. No threshold is needed, but known noise helps.
+        Find the outliers and leave them out. No threshold is needed, but known noise helps. About
+        a quarter of the points must lie on the model; half for a cylinder or another quadric in
+        space, and three quarters from degree 3 up. Of several such models the clearest is
+        returned, and two less than about ten times the noise apart count as one.
     nan_policy : {"raise", "omit", "impute"}
         Refuse rows with NaN, drop them, or use what they hold and complete them on the model.
     start : Variety, optional
@@ -506,7 +547,8 @@ def fit(
     Raises
     ------
     FitError
-        For bad or degenerate points, and for options that contradict one another.
+        For bad or degenerate points, for options that contradict one another, and if no model
+        stands out from the clutter in a robust fit: crop the points to the object.
 
     Examples
     --------

@@ -14,6 +14,7 @@ from varietyfit.nearest import nearest
 from varietyfit.points import Array, FitError, Frame, Mask, chunks, normalize, require_points
 from varietyfit.polynomials import Monomials
 from varietyfit.projection import columns, dot, foot, normal_basis, times
+from varietyfit.shapes import ROBUST_HINT
 from varietyfit.solver import Solution
 from varietyfit.uncertainty import position_error
 from varietyfit.variety import Variety
@@ -81,6 +82,11 @@ class Found(NamedTuple):
     theta: Array
     squares: Array
     cut: float
+
+    @property
+    def spread(self) -> float:
+        """The root-mean-square distance of the inliers."""
+        return float(np.sqrt(self.squares[self.squares <= self.cut].mean()))
 
 
 def improve(
@@ -211,8 +217,8 @@ def is_blob(solution: Solution) -> bool:
     return bool(np.mean(moves**2) > 0.85**2 * np.mean(u**2))
 
 
-def is_tangle(solution: Solution) -> bool:
-    """Are the inliers several thin pieces, lying across the band?"""
+def is_tangle(solution: Solution, strict: bool) -> bool:
+    """Are the inliers thin threads that overlap in the band? If `strict`, they need not overlap."""
     cloud, some = solution.cloud, slice(None, None, 1 + len(solution.cloud) // 1000)
     feet, count = foot(cloud.w, cloud.root, solution.u).T, min(4 * cloud.q, len(cloud))
     points, moves = cloud.w.T, feet - cloud.w.T
@@ -221,23 +227,24 @@ def is_tangle(solution: Solution) -> bool:
     across, variance = sizes[:, solution.variety.dim], np.mean(moves**2) * cloud.q
     thin = (across < 0.3 * sizes[:, 0]) & (across**2 < count * variance / 16)
     beside = scipy.spatial.KDTree(feet).query(feet[some], k=count)[1]
-    return bool(thin.mean() > 0.4 and moves[beside].var(axis=1).sum(axis=1).mean() > 0.3 * variance)
+    overlap = moves[beside].var(axis=1).sum(axis=1).mean() > 0.3 * variance
+    return bool(thin.mean() > 0.4 and (overlap or strict))
 
 
 def stands_out(solution: Solution, share: float, sigma: float | None) -> bool:
     """Is a fit to this share of the points more than a net thrown over clutter?"""
-    if share < 0.2:
-        return False
     width = np.sqrt(solution.cost / len(solution.cloud))  # relative to the inliers' size
+    if share < (0.2 if width < 0.02 else 0.25):
+        return False
     if width * solution.cloud.frame.scale < 1.5 * (sigma or 0) or not solution.variety.dim:
         return True
-    if width > (0.08 if share > 0.6 else 0.02) and is_tangle(solution):
+    if width > (0.08 if share > 0.6 else 0.02) and is_tangle(solution, share < 1 / 3):
         return False
     return not (width > 0.12 and is_blob(solution))
 
 
 def inliers_of(
-    variety: Variety, cloud: Cloud, size: int, floor: float, noise: float, cap: float
+    variety: Variety, cloud: Cloud, size: int, floor: float, noise: float, width: float, cap: float
 ) -> Mask:
     """The points that belong to a fitted variety, by their true distances where it matters."""
     phi, codim = variety.phi, variety.q - variety.dim
@@ -245,12 +252,12 @@ def inliers_of(
     parts = map(cloud.take, chunks(len(cloud), phi.n))
     squares = np.hstack([rough_squares(phi, theta[None], codim, part)[0][0] for part in parts])
     squares[squares > max(cap, floor) ** 2] = 1e100
-    cut = min(judge(squares[None], size, codim, floor)[1][0], max(cap, floor) ** 2)
+    cut = min(judge(squares[None], size, codim, floor, width)[1][0], max(cap, floor) ** 2)
     if cut > floor**2:
         near = cloud.take(close := squares <= 9 * cut)
         u = nearest(phi, theta, codim, near.w, near.root, np.zeros(near.w.shape))
         squares[close] = np.fmin(dot(u, u)[0], 1e100)
-        cut = min(judge(squares[None], size, codim, floor)[1][0], cap**2)
+        cut = min(judge(squares[None], size, codim, floor, width)[1][0], cap**2)
     plausible = scipy.special.chdtri(codim, 1e-4) * noise**2
     if (squares <= plausible).sum() >= 0.8 * (squares <= cut).sum():
         cut = min(cut, plausible)
@@ -331,7 +338,7 @@ def refine(
     kept: np.ndarray,
     lonely: Mask,
     capped: bool,
-    scales: tuple[int, float, float],
+    scales: tuple[int, float, float, float],
 ) -> tuple[Solution, Mask]:
     """Fit the `kept` rows and judge all, until nothing changes. `scales` are for `inliers_of`."""
     inliers = np.zeros(len(cloud), dtype=bool)
@@ -346,6 +353,13 @@ def refine(
         inliers = revised
         solution = model.geometric(subset(cloud, inliers), solution.variety)
     return solution, inliers
+
+
+NO_MODEL = (
+    "No model stands out from the clutter: to find {}, a robust fit needs about a "
+    "quarter of the points on it, and more if it has many parameters. Crop the points to the "
+    "object, or choose another model. If the scatter is all noise, leave out robust=True."
+)
 
 
 def robust_fit(
@@ -375,32 +389,29 @@ def robust_fit(
     floor = 1e-9 + resolution(cloud) / view.frame.scale
     noise = (sigma or np.inf) / view.frame.scale
     count, width, free = max(300, 12 * size), WIDTH, np.ones(len(cloud), dtype=bool)
-    pool = distinct(cloud, 3 * count, rng)
-    cause = (
-        f"Nothing that is {model.name} stands out from the clutter: a robust fit needs about a "
-        "quarter of the points on it, and more if it has many parameters. Crop the points to the "
-        "object, or choose another model. If the scatter is all noise, leave out robust=True."
-    )
+    pool, cause = distinct(cloud, 3 * count, rng), NO_MODEL.format(model.name)
     for attempt in range(3):
         drawn = pool[: count * (3 if width < WIDTH else 1)]
         total, drawn = len(drawn), drawn[free[drawn]]
         if attempt and len(drawn) < max(total / 5, 4 * size):
             break
         found, kept, lonely, twin = search(model, basis, view, drawn, floor, width, rng)
-        minority, squares = 2 * len(kept) < total, found.squares[found.squares <= found.cut]
+        spread, scales = found.spread, (size, floor, noise, WIDTH)
+        if not attempt and found.score < total / 5 and spread > 0.12:
+            found, kept, lonely, twin = search(model, basis, view, drawn, floor, 4 * WIDTH, rng)
+            scales = size, floor, noise, 4 * WIDTH
+        minority = 2 * len(kept) < total
         if found.score < 0 and (minority or attempt):
             break
-        thin, capped = squares.mean() < CLOSE**2, twin or minority or attempt > 0
         try:
-            solution, inliers = refine(
-                model, cloud, view, kept, lonely, capped, (size, floor, noise)
-            )
+            capped = twin or minority or attempt > 0
+            solution, inliers = refine(model, cloud, view, kept, lonely, capped, scales)
             if stands_out(solution, inliers.mean(), sigma):
                 return solution, inliers
         except FitError as error:
-            if not attempt and not minority and (squares.mean() < 0.1**2 or total < 50):
-                cause = f"With the outliers set aside: {error}"
-        if thin and len(kept) > total / 4:
+            if not attempt and not minority and (spread < 0.1 or total < 50):
+                cause = f"With the outliers set aside: {error}".removesuffix(ROBUST_HINT)
+        if spread < CLOSE and len(kept) > total / 4:
             squares = rough_squares(model.phi, found.theta[None], model.codim, view.take(pool))[0]
             free[pool[squares[0] <= found.cut]] = False
         elif width < WIDTH:
