@@ -47,7 +47,8 @@ fit
 
 # %% [markdown]
 # We gave it the points and nothing else. It decided that they lie on a curve of degree 3, found the
-# cubic that passes closest to them, and estimated the noise.
+# cubic that passes closest to them, and estimated the noise, σ. (The *degree* is the highest total
+# power in the equation. Degree 1 gives a line, 2 a *conic* such as an ellipse, and 3 a *cubic*.)
 #
 # Is it right? The first cell made the points from $x = t^2 - 1$ and $y = t^3 - t = tx$, so
 # $y^2 = t^2x^2 = (x + 1)\,x^2$. The true equation is $x^3 + x^2 - y^2 = 0$, and the noise was 0.03.
@@ -59,7 +60,8 @@ from sympy.abc import x, y
 truth = vf.Variety.from_equations(x**3 + x**2 - y**2)
 error = vf.distance(fit.variety, np.column_stack([t**2 - 1, t**3 - t]))
 print(f"on average, the fitted curve is {error.mean():.3f} from the noise-free points")
-assert fit.variety.degree == 3 and abs(fit.variety.theta.T @ truth.theta) > 0.95
+cosine = fit.variety.theta.T @ truth.theta  # between the two unit vectors of coefficients
+assert fit.variety.degree == 3 and abs(cosine) > 0.95
 assert error.mean() < 0.015 and abs(fit.sigma - 0.03) < 0.005
 
 # %% [markdown]
@@ -130,7 +132,9 @@ assert geometric.misfit < algebraic.misfit and far_side[1] < far_side[0]
 
 # %% [markdown]
 # Both follow the points. On the side that was not measured, the geometric fit stays nearer the
-# truth. It is also much harder to compute, and the paper's central idea explains why.
+# truth. (One sample proves little: [5c](5c_properties_accuracy.ipynb) compares the methods over
+# many.) The geometric fit is also much harder to compute, and the paper's central idea explains
+# why.
 #
 # Write each point's monomials $x^2, xy, x, y^2, y, 1$ as a column of a matrix $\Phi$. The points
 # lie on a conic exactly when some combination of the rows is zero, that is, when $\Phi$ loses rank.
@@ -165,6 +169,8 @@ circle
 
 # %% [markdown]
 # The true circle has centre $(3, 2)$ and radius 5. Nobody had to say how far off an outlier is.
+# Some clutter fell so near the ring that nothing could tell it from data, and so more than 80
+# points were kept.
 #
 # **Surfaces and curves in space.** It is the same call, with three columns.
 
@@ -191,7 +197,7 @@ plt.show()
 # **How sure is it?** A confidence band shows where the data hold the curve, and where they do not.
 
 # %%
-part = np.linspace(0.6 * np.pi, 1.9 * np.pi, 25)
+part = np.linspace(0.55 * np.pi, 1.92 * np.pi, 25)
 sparse = np.column_stack([2 * np.cos(part), np.sin(part)]) + rng.normal(0, 0.06, (25, 2))
 conic = vf.fit(sparse, degree=2)
 conic.plot(plt.subplots(figsize=(7.5, 3.2))[1], band=True)
@@ -215,7 +221,8 @@ law
 # %% [markdown]
 # It has rediscovered Pythagoras. There is more, from unequal errors to missing coordinates, and it
 # works from a terminal too: `varietyfit fit points.csv`.
-#
+
+# %% [markdown]
 # ## Related methods
 #
 # The paper comes from control theory, and notes how many fields have met the same problem. The
@@ -240,7 +247,8 @@ law
 # takes loops and crossings in its stride. The price is that a polynomial is global: it may grow
 # branches where there are no data, and a wiggly outline needs a high degree.
 # [7b](7b_examples_real_data.ipynb) shows both sides on real measurements.
-#
+
+# %% [markdown]
 # ## The chapters
 #
 # A chapter's number is that of the paper's section.
@@ -270,6 +278,7 @@ law
 # | [5c Accuracy](5c_properties_accuracy.ipynb) | Which method is the most accurate? |
 # | **Extensions** | |
 # | [6a Centering](6a_extensions_centering.ipynb) | Should we subtract the mean? |
+# | [6a2 Offsets](6a2_extensions_offsets.ipynb) | When does centering fail? |
 # | [6b Missing data](6b_extensions_missing_data.ipynb) | What if errors differ? |
 # | [6c Constraints](6c_extensions_constraints.ipynb) | How do we use what we already know? |
 # | [6c2 Bounded](6c2_extensions_bounded.ipynb) | How do we get a closed curve? |
@@ -286,10 +295,12 @@ law
 # | [7d Your data](7d_examples_your_data.ipynb) | What about *your* points? |
 # | **Programs** | |
 # | [8 Programs](8_programs.ipynb) | How does a book become a program? |
-#
+
+# %% [markdown]
 # ## How to read and run the book
 #
-# Each chapter uses only those before it, so you can read straight through. There are shorter ways:
+# From here on each chapter uses only those before it, so you can read straight through. There are
+# shorter ways:
 #
 # - **For the paper's story:** 2b, 2c, 2e, 3, 4a, 4b and 7a.
 # - **If you have points to fit today:** 7d, then 6d and 6e as you need them.
@@ -303,7 +314,8 @@ law
 # - A cell that starts with `# export to varietyfit.…` is part of the library. Edit it freely:
 #   [8](8_programs.ipynb) tells how to carry the edit into later chapters.
 # - Solutions are folded. Click to open one, after you have tried.
-#
+
+# %% [markdown]
 # ## Summary
 #
 # - A model is a set of points. An affine variety is the set on which some polynomials vanish, and

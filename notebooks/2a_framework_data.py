@@ -37,10 +37,10 @@ plt.show()
 assert raw[0] < 1e-13 and raw[-1] > 0.1
 
 # %% [markdown]
-# It matters. Each factor of ten in the offset costs two digits, and in the end none is left. Such
-# offsets are ordinary: map coordinates run to millions of metres, and a manhole is less than one
-# across. Before any fitting, then, we decide what data are and in which coordinates we compute with
-# them.
+# It matters. Each factor of ten in the offset costs two digits, until `lstsq` takes the matrix for
+# singular and the answer is nonsense. Such offsets are ordinary: map coordinates run to millions of
+# metres, and a manhole is less than one across. Before any fitting, then, we decide what data are
+# and in which coordinates we compute with them.
 #
 # **Goals.** Know the paper's notation for data, and the library's. Turn whatever a user has into a
 # clean array, or say what is wrong with it. Move data into a frame where rounding does little harm.
@@ -85,11 +85,12 @@ class FitError(ValueError):
 
 
 # %% [markdown]
-# ## Checking at the door
+# ## Checking the input
 #
 # `np.asarray(values, dtype=float)` is too obliging. It parses text, drops imaginary parts, and
 # uncovers the entries that a masked array hides. We look at the values first. Integers and single
-# precision become `float64`, because sixth powers overflow the one and exhaust the other.
+# precision become `float64`, because high powers overflow an integer and need more digits than
+# single precision has.
 
 
 # %%
@@ -220,7 +221,8 @@ print(complaint(require_points, ring.T, 5, "a conic"))
 # $$u = (w - c) / s .$$
 #
 # There is one scale for all axes. That keeps right angles and multiplies every distance by the same
-# number, so the closest model in the frame is the closest model outside it.
+# number, so the closest model in the frame is the closest model outside it. As nearly all computing
+# happens in a frame, the code keeps the name `w` for the points there.
 
 
 # %%

@@ -1,9 +1,9 @@
 # %% [markdown]
 # # 2b2 · Equations in and out
 #
-# *A first reading can skip this chapter. It is about the traffic between SymPy's formulas and our
-# vectors of coefficients, and [2c](2c_framework_varieties.ipynb) needs only to know that the
-# traffic works.*
+# *A first reading can skip this chapter. It converts SymPy's formulas to our vectors of
+# coefficients and back, and [2c](2c_framework_varieties.ipynb) needs only to know that this can be
+# done.*
 #
 # A surveyor gives us a circle of radius 2 cm, centred 512 km east and 5,412 km north of a map's
 # origin. What is left of it once its equation is multiplied out in floating point?
@@ -29,11 +29,11 @@ plt.show()
 assert np.hypot(dx, dy)[values <= 0].max() > 0.04
 
 # %% [markdown]
-# The shaded set should be the disc. It is a cloud of rounding errors, more than twice as wide. The
-# constant term has thirteen digits before the decimal point and the radius lives in the fourth
-# after it, beyond the sixteen that a float keeps. So an equation has to reach its frame
-# ([2a](2a_framework_data.ipynb)) *before* it is rounded. None of this is in the paper, whose curves
-# all lie near the origin.
+# The shaded set should be the disc. It is a pattern of rounding errors, more than twice as wide.
+# The constant term has fourteen digits before the decimal point, and the squared radius is in the
+# fourth after it: eighteen in all, where a float keeps sixteen. So an equation has to reach its
+# frame ([2a](2a_framework_data.ipynb)) *before* it is rounded. None of this is in the paper, whose
+# curves all lie near the origin.
 #
 # **Goals.** Read polynomials without rounding. Find a frame for an equation that comes with no
 # data. Write coefficients back as formulas that a person can read and a program can trust.

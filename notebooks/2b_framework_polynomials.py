@@ -25,6 +25,7 @@ ax.set(xlabel="$x$", ylabel="$y$", zlabel="$z$", title="$z = x^2 + y^2$")
 ax.set(xticks=[0, 1, 2], yticks=[-1, 0, 1], zticks=[0, 2, 4])
 ax.view_init(18, -115)
 ax.zaxis.set_rotate_label(False)
+ax.set_box_aspect(None, zoom=0.9)
 ax.legend(loc="upper left", bbox_to_anchor=(1, 0.9), frameon=False)
 plt.show()
 assert np.allclose(height, 2 * ring[:, 0])
@@ -115,10 +116,11 @@ assert [exponents(2, d).index((1, 0)) for d in (2, 3)] == [2, 5]
 # $$\Phi_d(w_{\mathrm d}) = \begin{bmatrix} \phi(w_{\mathrm d}(1)) & \cdots & \phi(w_{\mathrm d}(N))
 # \end{bmatrix}.$$
 #
-# The rest of the chapter is our own machinery. A fit evaluates $\Phi$ hundreds of times, and
-# raising to powers is slow. But every monomial except 1 is a variable times a *later* monomial, so
-# one multiplication for each row is enough if we work from the bottom up. Neighbouring rows often
-# use the same variable, and NumPy can then do them in one call.
+# The italic $d$ is the degree; the upright $\mathrm d$ stands for "data". The rest of the chapter
+# is our own machinery. A fit evaluates $\Phi$ hundreds of times, and raising to powers is slow. But
+# every monomial except 1 is a variable times a *later* monomial, so one multiplication for each row
+# is enough if we work from the bottom up. Neighbouring rows often use the same variable, and NumPy
+# can then do them in one call.
 
 
 # %%
@@ -145,7 +147,7 @@ for target, j, source in multiplication_plan(exponents(2, 3)):
 
 # %% [markdown]
 # Six calls make all the monomials of a cubic. The class below keeps the plan. It also keeps the
-# derivatives: since $\partial w^a / \partial w_j = a_j w^{a - e_j}$, differentiating only moves and
+# derivatives: since $\partial w^a / \partial w_j = a_j w^a / w_j$, differentiating only moves and
 # scales coefficients, which is a matrix $D_j$.
 
 
@@ -282,6 +284,11 @@ def unpack(table: Array, q: int) -> tuple[Array, Array, Array]:
     return table[..., :p, :], gradients, table[..., p + p * q :, :].reshape(*batch, p, q, q, count)
 
 
+# %% [markdown]
+# We check it against SymPy on the *folium of Descartes*, $x^3 + y^3 - 3xy = 0$, a cubic that will
+# come back in many chapters.
+
+
 # %%
 def coefficients(expr, phi):
     """A SymPy polynomial in x and y as a vector."""
@@ -362,9 +369,10 @@ sympy.expand(moved)
 # Taylor series is finite, so nothing is neglected, and it yields *proofs*: if the constant term
 # outweighs all the others within some radius, then the curve does not come that close.
 #
-# For that we need a bound on the terms of degree $k$. Write each as $\bigl(t_a /
-# \sqrt{m_a}\bigr)\bigl(\sqrt{m_a}\,\delta^a\bigr)$ with $m_a = k! / (a_1! \cdots a_q!)$. The
-# multinomial theorem says that $\sum m_a \delta^{2a} = \|\delta\|^{2k}$, so by Cauchy–Schwarz
+# For that we need a bound on the terms of degree $k$ in $R(w + \delta) = \sum_a t_a \delta^a$.
+# Write each as $\bigl(t_a / \sqrt{m_a}\bigr)\bigl(\sqrt{m_a}\,\delta^a\bigr)$ with
+# $m_a = k! / (a_1! \cdots a_q!)$. The multinomial theorem says that
+# $\sum m_a \delta^{2a} = \|\delta\|^{2k}$, so by Cauchy–Schwarz
 #
 # $$\Bigl| \sum_{|a| = k} t_a \delta^a \Bigr| \le B_k \|\delta\|^k, \qquad B_k^2 = \sum_{|a| = k}
 # t_a^2 / m_a .$$
@@ -434,8 +442,8 @@ plt.show()
 #
 # </details>
 #
-# **2.** *(pencil)* How many points in general position determine a plane cubic? And a quadric
-# surface in space?
+# **2.** *(pencil)* How many points in general position determine a plane cubic? And a *quadric*, a
+# surface of degree 2, in space?
 #
 # <details><summary>Solution</summary>
 #

@@ -89,6 +89,12 @@ EMPTY = "The variety has no real points that could be found: check the signs in 
 
 # %%
 # export to varietyfit.variety
+def leading_signs(theta: Array) -> Array:
+    """For each unit column, the sign of its first entry that is not negligible."""
+    first = (np.abs(theta) > 1e-9).argmax(axis=0)
+    return np.asarray(np.sign(theta[first, np.arange(theta.shape[1])]))
+
+
 def orthonormal(columns: Array) -> tuple[Array, Array]:
     """Orthonormal columns Θ with the same span, and the matrix Q such that Θ = columns @ Q.
 
@@ -96,8 +102,7 @@ def orthonormal(columns: Array) -> tuple[Array, Array]:
     """
     size = np.abs(columns).max(axis=0)
     theta, triangle = np.linalg.qr(columns / size)
-    first = (np.abs(theta) > 1e-9).argmax(axis=0)
-    signs = np.sign(theta[first, np.arange(theta.shape[1])])
+    signs = leading_signs(theta)
     return theta * signs + 0.0, np.linalg.pinv(triangle, rcond=0) * signs / size[:, None]
 
 
@@ -171,7 +176,7 @@ assert np.allclose(unit_circle([[0.6, 0.8], [2, 0]]), [[0], [3 / np.sqrt(3)]])
 #
 # A line and an ellipse are both curves, yet the ellipse is plainly the more complex. So the paper
 # measures **complexity** by a pair $(m, d)$: the dimension $m$ of the set and the degree $d$ of its
-# equations. The class $\mathscr M_{m,d}$ holds the models of bounded complexity.
+# equations. The class $\mathscr M_{m,d}$ holds the models of complexity at most $(m, d)$.
 #
 # The degree can be read off. For the dimension the paper uses $m = q - p$: each equation removes
 # one degree of freedom. That is true of independent *linear* equations, and false in general. Here
@@ -203,13 +208,13 @@ plt.show()
 #
 # So we *measure* the dimension; the method is ours. It needs points on the variety. From a point
 # $w$, take the shortest step $\delta$ that solves the linearised equations $R(w) + J(w)\,\delta =
-# 0$, where $J$ is the Jacobian, and repeat. For one equation the step is $-R\,\nabla R / \|\nabla
-# R\|^2$.
+# 0$, where the Jacobian $J$ has the equations' gradients as its rows, and repeat. For one equation
+# the step is $-R\,\nabla R / \|\nabla R\|^2$.
 #
 # With several, the SVD of $J$ recombines them into equations with perpendicular gradients, and we
 # take that step for each. A redundant equation shows up as a combination whose gradient is nearly
-# zero, and dividing by it would throw us far along the variety. Adding $|R|$ times half the
-# curvature to the denominator stops that, and costs nothing as $R \to 0$.
+# zero, and dividing by it would throw us far along the variety. Adding $|R|$ times half the size of
+# its Hessian to the denominator stops that, and costs nothing as $R \to 0$.
 
 
 # %%
@@ -422,7 +427,8 @@ assert table == [(1, 0), (1, 2), (0, 1)]
 
 # %% [markdown]
 # That is the table above, measured. Two more cells write a variety out. A variable may be named by
-# a column heading of any kind, so a name that is not a plain word goes into a legend, as text.
+# a column heading such as `depth (m)`; a name that is not a plain word is replaced by a letter, and
+# listed below the equations.
 
 
 # %%
@@ -539,8 +545,8 @@ plt.show()
 # %% [markdown]
 # Five of them have a **singular point**, where the gradient of $R$ vanishes: the cissoid's sharp
 # *cusp*, and the points at which the others cross themselves (a simple crossing is a *node*). These
-# will test every algorithm in the book. Most varieties have no rational image representation at
-# all, which is one reason to work with kernels.
+# will test every algorithm in the book. Most varieties have no image representation by ratios of
+# polynomials, which is one reason to work with kernels.
 #
 # ## The two problems
 #

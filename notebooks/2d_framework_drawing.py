@@ -198,7 +198,7 @@ class View:
 # %% [markdown]
 # ## Step 1: find the cells that matter
 #
-# Take a square cell of radius $r$ around $v$, and expand $R$ there:
+# Take a square cell of radius (half-width) $r$ around $v$, and expand $R$ there:
 #
 # $$R(v + r\delta) = t_0 + \sum_{a \ne 0} t_a \delta^a, \qquad |\delta_j| \le 1 .$$
 #
@@ -320,7 +320,7 @@ def link_arcs(v: Array, tangents: Array, radii: Array, simple: Mask) -> Indices:
 # %%
 # export to varietyfit.plotting
 def tie_knots(v: Array, reach: float, attached: Mask) -> tuple[Indices, Indices]:
-    """For the other vertices, most singular first: the hub that stands for each, and links."""
+    """For rough vertices, most singular first: the hub that stands for each, and links."""
     _, first, bin_of = np.unique(v // (reach / 8), axis=1, return_index=True, return_inverse=True)
     pairs = first[scipy.spatial.KDTree(v.T[first]).query_pairs(reach, output_type="ndarray")]
     pairs = np.r_[pairs, np.c_[first[bin_of.ravel()], : v.shape[1]]]  # far fewer than all pairs

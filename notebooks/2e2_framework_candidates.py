@@ -43,7 +43,8 @@ plt.show()
 # nothing. On the right the gradient is zero at the start, and Newton never leaves.
 #
 # No local method can cure this. We need a list of *candidates* that is sure to contain the nearest
-# point. The paper does not treat the question; the tools are classical.
+# point. Each will be a *seed*: a place from which to start Newton's method. The paper does not
+# treat the question; the tools are classical.
 #
 # **Goals.** Find the nearest point of any quadric from one equation in one unknown. Find all
 # critical points of a plane curve as the eigenvectors of a matrix. Know what is left for other
@@ -74,8 +75,8 @@ NEARLY_REAL = 0.02  # rounding splits a repeated real zero into complex ones abo
 # %% [markdown]
 # ## Quadrics: the secular equation
 #
-# Put the origin at $w$ and turn the axes to the eigenvectors of the Hessian. A quadric in any
-# dimension then reads
+# Put the origin at $w$ and turn the axes to the eigenvectors of the Hessian. A *quadric*, one
+# equation of degree 2 in any dimension, then reads
 #
 # $$c + \sum_i (2 b_i u_i + a_i u_i^2) = 0,$$
 #
@@ -116,8 +117,8 @@ plt.show()
 #
 # In the same range $f' = \sum 2 b_i^2 \mu / (\mu + a_i)^3$ is positive, as SymPy has just checked,
 # so bisection cannot fail. The root may lie extremely close to the pole or very far from it, so we
-# bisect on the logarithm of the excess. Five digits are plenty, since Newton's method will polish
-# them.
+# bisect on the logarithm of the *excess* of $\mu$ over the start of the range. Five digits are
+# plenty, since Newton's method will polish them.
 #
 # One case remains. On an axis of symmetry $b_1$ may be zero for the lowest $a_1$. The pole
 # disappears, and the root may go with it. Then $\mu = -a_1$, the condition says nothing about
@@ -176,8 +177,9 @@ assert np.allclose(np.abs(seeds[1, :, 1]), [0, 1])  # from the centre, to the en
 # 1. Multiply $R$ and $G$ by every monomial of degree below $d$. That gives $d(d + 1)$ coefficient
 #    vectors, each with one entry for the $d(2d + 1)$ monomials of degree below $2d$.
 # 2. At a common zero $z$ all these multiples vanish, so $\phi(z)$ is orthogonal to them. The
-#    orthogonal complement has dimension $d(2d + 1) - d(d + 1) = d^2$: the vectors $\phi(z)$ span
-#    it. QR gives us some other basis $K$, and we must find the combinations $K v = \phi(z)$.
+#    orthogonal complement has dimension $d(2d + 1) - d(d + 1) = d^2$: if the zeros are distinct and
+#    finite, their vectors $\phi(z)$ span it. QR gives us some other basis $K$, and we must find the
+#    combinations $K v = \phi(z)$.
 # 3. In $\phi(z)$, the entry of $x$ times a monomial is $z_1$ times the entry of that monomial.
 #    Taking those two sets of rows, $K_x v = z_1 K_1 v$. This is an eigenvalue problem.
 #
@@ -290,7 +292,7 @@ plt.show()
 # matrices become too large to build for every point. There we give up the guarantee and start
 # Newton's method from many places. Any point already found on the variety bounds the distance, so
 # most seeds go into a ball of that radius. The others lie about the origin of the frame, where the
-# data are. The generator is seeded, so that the answer is repeatable.
+# data are. The random numbers are the same on every run, and so is the answer.
 
 
 # %%

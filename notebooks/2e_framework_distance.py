@@ -1,8 +1,9 @@
 # %% [markdown]
 # # 2e · Distance
 #
-# Problem 2 asks for the model that is closest to the data. How far *is* a point from a curve? The
-# tempting answer is to put the point into the equation and see how far from zero it comes out.
+# Problem 2 of [2c](2c_framework_varieties.ipynb) asks for the model that is closest to the data.
+# How far *is* a point from a curve? The tempting answer is to put the point into the equation and
+# see how far from zero it comes out.
 
 # %%
 import matplotlib.pyplot as plt
@@ -123,8 +124,8 @@ CROWD = 400  # with fewer points than this, a step costs about the same however 
 # $$\frac{R(w + u - t h g)}{R(w + u)} \approx 1 - t + \frac{\beta t^2}{2} = 0, \qquad \beta = h\,
 # \frac{g^\top H g}{\|g\|^2} .$$
 #
-# The smaller root is $t = 2 / (1 + \sqrt{1 - 2\beta})$. If $2\beta > 1$ there is none, and we go to
-# the lowest point, $t = 1/\beta$. One expression covers both.
+# The root nearer zero is $t = 2 / (1 + \sqrt{1 - 2\beta})$. If $2\beta > 1$ there is none, and we
+# go to the lowest point, $t = 1/\beta$. One expression covers both.
 
 
 # %%
@@ -136,7 +137,8 @@ def stride(bend: Array) -> Array:
     """
     twice = bend + bend
     capped = np.maximum(twice, 1.0)
-    return -2.0 / (capped + np.sqrt(capped - twice))
+    multiple: Array = -2.0 / (capped + np.sqrt(capped - twice))
+    return multiple
 
 
 # %%
@@ -146,9 +148,14 @@ assert np.allclose((1 - t + bends * t**2 / 2)[:-1], 0) and t[-1] == 1 / bends[-1
 
 # %% [markdown]
 # **Along.** Use $g$ and $g^\perp$ as axes. After the step across, the offset has the components
-# *out* and *aside*, and we call the Hessian's entries *bend*, *twist* and $\kappa$. We want the new
-# offset parallel to the new gradient. Near the answer $a$, $b$ and *aside* are all small, so
-# Newton's method drops their products. SymPy does the algebra.
+# *out* and *aside*, and the Hessian has the entries *bend* (across), *twist* (mixed) and $\kappa$
+# (along). We want the new offset parallel to the new gradient. Near the answer $a$, $b$ and *aside*
+# are all small, so Newton's method drops their products. What is left gives
+#
+# $$b = \frac{\mathit{out} \cdot \mathit{twist} \cdot a - \mathit{aside}}
+# {1 - \mathit{out} \cdot \kappa},$$
+#
+# as SymPy confirms.
 
 # %%
 a, b, out, aside, bend, twist, kappa, small = sympy.symbols("a b out aside bend twist kappa e")
@@ -158,7 +165,6 @@ gradient = sympy.Matrix([1, 0]) + hessian * sympy.Matrix([a, b])
 parallel = offset.row_join(gradient).det().subs({v: small * v for v in (a, b, aside)})
 (along,) = sympy.solve(parallel.diff(small).subs(small, 0), b)
 assert sympy.simplify(along - (out * twist * a - aside) / (1 - out * kappa)) == 0
-sympy.Eq(b, along)
 
 # %% [markdown]
 # The term $\mathit{out} \cdot \kappa$ is the distance times the curve's curvature. The denominator
@@ -236,9 +242,10 @@ def combine(weights: Array, rows: Array) -> Array:
 
 
 # %% [markdown]
-# There are now $q - m$ directions across, the *codimension*. Gram–Schmidt turns the gradients into
-# orthonormal normals. Carrying an identity matrix along records the mixture $W$ that it used, and
-# $W R$ is then a set of equations with unit gradients, whose values are heights above the variety.
+# A variety of dimension $m$ has $q - m$ directions across it, the *codimension*. Gram–Schmidt turns
+# the gradients into orthonormal normals. Carrying an identity matrix along records the mixture $W$
+# that it used, and $W R$ is then a set of equations with unit gradients, whose values are heights
+# above the variety.
 #
 # As [2c](2c_framework_varieties.ipynb) showed, there may be more equations than normals. Then we
 # take the steepest that is left each time, and stop at the codimension. (Read `root` as `None`
@@ -288,8 +295,9 @@ assert np.allclose(np.einsum("kpn,pin->kin", mix, gradients), normals)
 # %% [markdown]
 # Three equations gave two normals. The step across is as before. Along the variety, the denominator
 # $1 - \mathit{out} \cdot \kappa$ becomes the matrix $I + S$ on the tangent space, with the
-# *stiffness* $S = \sum_k \lambda_k H_k$. Conjugate gradients solve an $m \times m$ system in $m$
-# steps, need no basis for the tangent space, and show us each curvature, so that we can floor it.
+# *stiffness* $S = \sum_k \lambda_k H_k$, summed over the equations' multipliers and Hessians.
+# Conjugate gradients solve an $m \times m$ system in $m$ steps, need no basis for the tangent
+# space, and show us each curvature, so that we can floor it.
 
 
 # %%
@@ -366,7 +374,7 @@ def foot(w: Array, root: Array | None, u: Array) -> Array:
 
 def offset_for(root: Array | None, move: Array) -> Array:
     """The shortest u with L u = move, or as near to it as the noise allows."""
-    return move if root is None else times(np.linalg.pinv(root.T).T, move)
+    return move if root is None else times(np.asarray(np.linalg.pinv(root.T).T), move)
 
 
 # %% [markdown]
@@ -458,7 +466,8 @@ plt.show()
 # The same point has three different feet, each where the dotted ellipse first touches the curve.
 # The last is the vertical residual of ordinary regression.
 #
-# A long job should say that it is still alive. Later chapters wrap their slow loops in this.
+# With millions of points this takes a while, so later chapters wrap their slow loops in a progress
+# bar.
 
 
 # %%
@@ -475,10 +484,10 @@ def progress(items: Iterable[Item], label: str, heavy: bool) -> Iterable[Item]:
 # %% [markdown]
 # ## The paper's Figure 1
 #
-# The figure shows the geometric distance from eight points, those of Simulation 8, to a linear and
-# a quadratic model. The best line through the origin follows the points' first singular vector, as
-# [chapter 3](3_equivalence.ipynb) proves. For the best ellipse we quote the centre, semi-axes and
-# angle; [chapter 4](4b_algorithms_geometric.ipynb) computes them.
+# The figure shows the geometric distance from eight points, those of the paper's Simulation 8, to a
+# linear and a quadratic model. The best line through the origin follows the points' first singular
+# vector, as [chapter 3](3_equivalence.ipynb) explains. For the best ellipse we quote the centre,
+# semi-axes and angle; [4c](4c_algorithms_starts.ipynb) finds this ellipse from the points.
 
 # %%
 points = np.array([[1, 7], [2, 6], [5, 8], [7, 7], [9, 5], [3, 7], [6, 2], [8, 4]])

@@ -3,7 +3,8 @@
 #
 # We have a fast method that is usually right ([2e](2e_framework_distance.ipynb)) and slow ones that
 # list the candidates ([2e2](2e2_framework_candidates.ipynb)). Can we tell, cheaply, *when* the fast
-# one is right? First let us see where it is wrong.
+# one is right? First let us see where it is wrong. We start Newton's method from every point of a
+# grid, and compare with the nearest of 5,000 points along the folium.
 
 # %%
 import ipywidgets
@@ -31,6 +32,7 @@ brute_force = scipy.spatial.KDTree(dense).query(grid.T)[0]
 wrong = moving | (np.linalg.norm(newton, axis=0) > brute_force + 1e-9)
 
 
+# %%
 def show_regions(regions, colors):
     """Colour each point of the grid by its number in `regions`."""
     ax, shades = plt.figure(figsize=(6, 3.8)).gca(), ListedColormap(list(colors.values()))
@@ -103,7 +105,8 @@ PATIENCE = 25  # Newton steps for a seed that may be far from any foot
 # $$0 = -u^\top \delta + \tfrac12 \delta^\top S \delta + T_3(\delta) + \dots + T_d(\delta),$$
 #
 # where $S = \sum_k \lambda_k H_k$ is the stiffness of 2e and $T_j$ holds the terms of degree $j$.
-# This lets us remove the linear term from the rival's handicap:
+# This lets us remove the linear term $2 u^\top \delta$ from the rival's *handicap*, the amount by
+# which its squared distance is greater:
 #
 # $$\|u + \delta\|^2 - \|u\|^2 = \delta^\top (I + S)\, \delta + 2 T_3(\delta) + \dots + 2
 # T_d(\delta).$$
@@ -125,8 +128,8 @@ assert sympy.expand(formula - handicap - 2 * lam * change) == 0
 #
 # Close to a smooth part of the variety $\lambda$ is small, and with it $S$ and every $B_j$: the
 # test passes. We first bound the eigenvalue by the norm of $S$, and compute it only where that is
-# too crude. For an affine set the test reads $1 > 0$. For a quadric it is the condition on $\mu$
-# that we met in 2e2.
+# too crude. For an affine set (a line, a plane, and so on) the test reads $1 > 0$. For a quadric it
+# is the condition on $\mu$ that we met in 2e2.
 
 
 # %%
@@ -176,32 +179,32 @@ def proved_nearest(
 # $$w + u\,(1 - 2 s \cos\alpha\; e^{i\alpha}), \qquad 0 < s < 1, \quad |\alpha| < \pi/2 .$$
 #
 # At a critical point, every Taylor term of $R$ along these chords contains the factor $s \cos^2
-# \alpha$. Divide it out, and what remains, $F(s, \alpha)$, is a polynomial of degree $m = d - 1$ in
-# $s$ and a trigonometric polynomial of the same degree in $2\alpha$. The disc is empty if $F$ keeps
-# its sign.
+# \alpha$. Divide it out, and what remains, $F(s, \alpha)$, is a polynomial of degree $\ell = d -
+# 1$ in $s$ and a trigonometric polynomial of the same degree in $2\alpha$. The disc is empty if $F$
+# keeps its sign.
 #
 # A few samples can *prove* that, in two steps.
 #
-# - **Along a chord.** Write $F = \sum_k c_k(\alpha) \binom{m}{k} s^k (1 - s)^{m - k}$. These
+# - **Along a chord.** Write $F = \sum_k c_k(\alpha) \binom{\ell}{k} s^k (1 - s)^{\ell - k}$. These
 #   *Bernstein polynomials* are positive, so it is enough that all the $c_k$ have one sign. Samples
-#   at $m + 1$ values of $s$ determine them.
-# - **Between the chords.** A trigonometric polynomial of degree $m$ cannot do much between $32 m$
-#   equally spaced angles: its size exceeds the largest sample by a factor of at most $1 /
-#   \cos(\pi/32)$ (a bound of Ehlich and Zeller). Apply that to each $c_k$ minus the middle of the
-#   sampled range. If the range, widened by this half a percent, does not contain zero, there is no
-#   rival.
+#   at $\ell + 1$ values of $s$ determine them.
+# - **Between the chords.** A trigonometric polynomial of degree $\ell$ cannot do much between
+#   $32 \ell$ equally spaced angles: its size exceeds the largest sample by a factor of at most
+#   $1 / \cos(\pi/32)$ (a bound of Ehlich and Zeller). Apply that to each $c_k$ minus the middle of
+#   the sampled range. If the range, widened by this half a percent, does not contain zero, there is
+#   no rival.
 
 
 # %%
 # export to varietyfit.nearest
 @cache
-def disc_samples(m: int) -> tuple[Array, Array]:
+def disc_samples(ell: int) -> tuple[Array, Array]:
     """Matrices that take an offset to samples of its disc, and R's values there to the c_k(α)."""
-    angles = np.pi * ((np.arange(CHORDS * m)[:, None] + 0.5) / (CHORDS * m) - 0.5)
-    s, k = (1 + np.polynomial.chebyshev.chebpts1(m + 1)) / 2, np.arange(m + 1)[:, None]
+    angles = np.pi * ((np.arange(CHORDS * ell)[:, None] + 0.5) / (CHORDS * ell) - 0.5)
+    s, k = (1 + np.polynomial.chebyshev.chebpts1(ell + 1)) / 2, np.arange(ell + 1)[:, None]
     z = 1 - 2 * s * np.cos(angles) * np.exp(1j * angles)
     turns = np.array([[z.real, -z.imag], [z.imag, z.real]]).transpose(2, 3, 0, 1)
-    bernstein = [[comb(m, j)] for j in range(m + 1)] * s**k * (1 - s) ** (m - k)
+    bernstein = [[comb(ell, j)] for j in range(ell + 1)] * s**k * (1 - s) ** (ell - k)
     return turns, np.linalg.inv(bernstein.T) / (s * np.cos(angles) ** 2)[:, None]
 
 
@@ -370,9 +373,9 @@ def best_seed(
 
 # %% [markdown]
 # The singular points may fill a whole curve. Every point of $(x^2 + y^2 - 1)^2 = 0$ is singular,
-# and a surface can have a crease or a whisker. Rounding hides a double root to within
-# $\sqrt\varepsilon \approx 10^{-8}$, and since the distance hardly changes near its minimum, the
-# foot is then uncertain by $10^{-4}$ *along* the curve.
+# and a surface can have a crease, or a curve that sticks out of it (Exercise 4). Rounding hides a
+# double root to within $\sqrt\varepsilon \approx 10^{-8}$, and since the distance hardly changes
+# near its minimum, the foot is then uncertain by $10^{-4}$ *along* the curve.
 #
 # But a double root of $R$ is a simple root of its derivatives. So we project onto the variety of
 # the derivatives, trying each codimension, and keep a foot if $R$ vanishes there too. For a triple
@@ -636,7 +639,7 @@ curves["isolated point"] = island
 outlines = {name: trace(curve, box) for name, curve in curves.items()}
 
 
-def show_projection(curve="cissoid", across=1.5, up=0.4):
+def show_projection(curve="cissoid", across=1.4, up=0.3):
     """Draw a point, its foot, and the disc that the curve does not enter."""
     point = np.array([across, up])
     (landed,) = project(curves[curve], point)
@@ -655,8 +658,9 @@ show_projection()
 
 # %% [markdown]
 # The disc touches the curve and holds none of it. Here it touches at the cusp, where there is no
-# right angle: a whole region of the plane has the cusp as its nearest point. Move the point across
-# the folium's loop, and watch the foot jump while the distance changes continuously.
+# right angle: a whole region of the plane has the cusp as its nearest point. With a running kernel,
+# choose the folium, move the point across its loop, and watch the foot jump while the distance
+# changes continuously.
 
 # %% tags=["nbval-ignore-output", "remove-output"]
 span = (-2.0, 2.0, 0.05)

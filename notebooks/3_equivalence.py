@@ -37,27 +37,30 @@ plt.show()
 # rounding. With noise it is merely small. An exact model is a null vector, and an approximate model
 # is a nearby matrix of lower rank.
 #
-# **Goals.** See PCA, errors in variables and regression as the linear cases. Run the paper's
-# Propositions 4, 6 and 7 and Corollaries 5 and 8, and mend them where they fail. Find all the
-# equations that exact data obey.
+# **Goals.** See principal component analysis (PCA), errors in variables and regression as the
+# linear cases. Run the paper's Propositions 4, 6 and 7 and Corollaries 5 and 8, and mend them where
+# they fail. Find all the equations that exact data obey.
 #
 # **Prerequisites.** The SVD; the matrix $\Phi$ ([2b](2b_framework_polynomials.ipynb)), varieties
 # ([2c](2c_framework_varieties.ipynb)) and distances ([2e](2e_framework_distance.ipynb)).
 #
 # ## The linear case
 #
-# Put the points in the columns of a $q \times N$ matrix $\Phi$. They lie in a subspace of dimension
-# $m$ exactly when $\operatorname{rank}\Phi \le m$: that is the paper's (6). If they do not, we move
+# Begin with subspaces, whose equations need only the monomials $w_1, \dots, w_q$. Then $\Phi$ is
+# $q \times N$, and its columns are the points themselves. They lie in a subspace of dimension $m$
+# exactly when $\operatorname{rank}\Phi \le m$: that is the paper's (6). If they do not, we move
 # them as little as possible until they do,
 #
 # $$\text{minimise} \quad \|\Phi - \hat\Phi\|_F \quad \text{subject to} \quad
 # \operatorname{rank}\hat\Phi \le m. \tag{8}$$
 #
-# By the Eckart-Young theorem, $\hat\Phi$ keeps the $m$ largest singular values. The left singular
-# vectors that it drops are the model's equations, $\Theta^\top\hat\Phi = 0$.
+# The Frobenius norm $\|\cdot\|_F$ is the root of the sum of the squared entries, so this is the
+# geometric distance of [2e](2e_framework_distance.ipynb). By the Eckart–Young theorem, $\hat\Phi$
+# keeps the $m$ largest singular values. The left singular vectors that it drops are the model's
+# equations, $\Theta^\top\hat\Phi = 0$.
 #
-# The next cells are exported to the library: after editing one, save, run `make notebooks` and
-# restart the kernel to carry the edit into later chapters ([8](8_programs.ipynb)).
+# Cells that begin with `# export` are the library's source: after you edit one, saving, `make
+# notebooks` and a kernel restart carry the edit into later chapters ([8](8_programs.ipynb)).
 
 # %%
 # export to varietyfit.lowrank
@@ -72,7 +75,7 @@ from numpy.typing import ArrayLike
 
 from varietyfit.points import EPS, Array, FitError, Frame, as_points, as_real, chunks, normalize
 from varietyfit.polynomials import Monomials, as_degree, monomials
-from varietyfit.variety import Variety
+from varietyfit.variety import Variety, leading_signs
 
 
 # %%
@@ -116,14 +119,14 @@ def lra(matrix: ArrayLike, rank: int) -> LowRank:
     triangle = np.asarray(np.linalg.qr(array.T, mode="r"))  # no N × N factor is ever formed
     u = np.linalg.svd(triangle.T)[0]
     theta = u[:, rank:]
-    signs = np.sign(theta[(np.abs(theta) > 1e-9).argmax(axis=0), np.arange(n - rank)])
-    return LowRank(theta * signs + 0.0, u[:, :rank] @ (u[:, :rank].T @ array))
+    return LowRank(theta * leading_signs(theta) + 0.0, u[:, :rank] @ (u[:, :rank].T @ array))
 
 
 # %% [markdown]
-# **Lemma 3** says that this subspace is spanned by the first $m$ principal vectors. That holds for
-# the eigenvectors of $\Phi\Phi^\top$, as the paper defines them. What most software calls PCA
-# subtracts the mean first, and gives another line. Here are both, for the paper's eight points.
+# The paper's **Lemma 3** says that the best subspace is spanned by the first $m$ *principal
+# vectors*, the eigenvectors of $\Phi\Phi^\top$ with the largest eigenvalues. So defined, they do
+# span it. But what most software calls PCA subtracts the mean first, and gives another line. Here
+# are the misfits of both, for the eight points of the paper's Figure 1.
 
 # %%
 eight = np.array([[1, 7], [2, 6], [5, 8], [7, 7], [9, 5], [3, 7], [6, 2], [8, 4]], dtype=float)
@@ -139,12 +142,14 @@ assert abs(normals["centred"][:, 0] @ normals["through the origin"][:, 0]) < 0.5
 # The two lines are more than 60° apart. Chapter [6a](6a_extensions_centering.ipynb) proves that the
 # centred one is the best of all lines.
 #
-# **Errors in variables.** If every coordinate has independent Gaussian noise of one size, as in
-# (9), the log-likelihood is $-\|\Phi - \hat\Phi\|_F^2 / 2\sigma^2$ plus a constant, so (8) is the
-# maximum likelihood estimate. **Regression**, (11), minimises the residual of $y = \Theta^\top x$
+# **Errors in variables.** If every coordinate has independent Gaussian noise of one size $\sigma$,
+# as in the paper's (9), the log-likelihood is $-\|\Phi - \hat\Phi\|_F^2 / 2\sigma^2$ plus a
+# constant, so (8) is the maximum likelihood estimate. **Regression**, the paper's (11), splits $w$
+# into $m$ inputs $x$ and $p$ outputs $y$, and minimises the residual of $y = \Theta^\top x$
 # instead, with $\Theta$ of size $m \times p$ (the paper prints $q \times p$). That is right when
-# $x$ is exact. When it is not, the slope shrinks by
-# $\operatorname{var}x / (\operatorname{var}x + \sigma^2)$, however many points there are.
+# $x$ is exact. When it is not, the slope shrinks by the factor $v / (v + \sigma^2)$, where $v$ is
+# the variance of the true $x$, however many points there are. Below, $v = 1$ and $\sigma = 0.5$, so
+# the factor is 0.8.
 
 # %%
 sample = np.outer(rng.normal(size=20_000), [1, 1]) + 0.5 * rng.normal(size=(20_000, 2))
@@ -160,12 +165,16 @@ assert abs(-a / b - 1) < 0.02 and abs(slope - 1 / 1.25) < 0.02
 # when $\theta^\top\Phi_d = 0$. So the equations that the data obey form the left null space of
 # $\Phi_d$. Its dimension, the *nullity*, is $n - \operatorname{rank}\Phi_d$.
 #
-# The matrix $\Phi_d$ may have millions of columns, so we squeeze it,
-# a chunk at a time, into a small triangle with the same null space.
+# ### Compressing Φ
 #
-# The quick way goes through $\Phi\Phi^\top$, whose entries repeat: $x^2 \cdot y^2$ and
-# $xy \cdot xy$ are the same sum. For a conic, the three rows of $x^2$, $y^2$ and $1$ hold all of
-# them, and that halves the work.
+# The matrix $\Phi_d$ may have millions of columns. All that we need of it is in an $n \times n$
+# triangular matrix $T$ with $T^\top T = \Phi_d \Phi_d^\top / N$, since $\|T\theta\|^2$ is then the
+# mean of $R(w)^2$ over the points. This way of computing is ours.
+#
+# The quick way to $T$ is to form $\Phi_d\Phi_d^\top$ and take its Cholesky factor. The entries of
+# that product repeat: $x^2 \cdot y^2$ and $xy \cdot xy$ give the same sum over the points. So we
+# compute only a few of its rows, each time choosing the one with the most new entries. For a conic
+# three of the six are enough.
 
 
 # %%
@@ -184,6 +193,20 @@ def few_rows(phi: Monomials) -> tuple[list[int], np.ndarray]:
     return rows, np.unique(labels[rows], return_index=True)[1][labels]
 
 
+# %%
+rows, places = few_rows(monomials(2, 2))
+Phi = monomial_matrix(noisy, 2)
+assert len(rows) == 3 and np.allclose(np.take(Phi[rows] @ Phi.T, places), Phi @ Phi.T)
+
+# %% [markdown]
+# But the product squares the singular values, so any below about $10^{-8}$ of the largest drown in
+# rounding, and on exact data those are the ones that matter. If the product is near singular we
+# therefore start again with QR, which folds in one chunk of columns at a time and squares nothing.
+# A small cloud goes straight to QR. (The `weights`, one for each point, are for later chapters.)
+
+
+# %%
+# export to varietyfit.lowrank
 def compress(phi: Monomials, w: Array, weights: Array | None = None) -> Array:
     """A triangle T, (n, n), with |T θ|² the mean of R(w)² over the points: Φ in n² numbers.
 
@@ -208,6 +231,27 @@ def compress(phi: Monomials, w: Array, weights: Array | None = None) -> Array:
     return np.asarray(triangle / np.sqrt(count))
 
 
+# %%
+angle = np.linspace(0, 6, 1000)
+for wobble in (0.1, 1e-9):  # by Cholesky, then by QR
+    w = np.array([np.cos(angle), np.sin(angle)]) * (1 + wobble * np.sin(7 * angle))
+    direct = np.linalg.svd(monomial_matrix(w.T, 2) / np.sqrt(1000), compute_uv=False)
+    compressed = np.linalg.svd(compress(monomials(2, 2), w), compute_uv=False)
+    assert np.allclose(compressed, direct, rtol=1e-4, atol=0)
+
+# %% [markdown]
+# ### What counts as zero?
+#
+# No computed singular value is exactly zero, and no fixed tolerance suits all data. The points were
+# rounded by about `Frame.roundoff` ([2a](2a_framework_data.ipynb)), which is coarser far from the
+# origin, and that changes each monomial by about that much times its gradient. We divide each
+# column of $T$ by a generous estimate of this error, its `blur`. Rounding then changes each of the
+# $n$ columns by less than 1, and so changes a singular value by less than $\sqrt n$. Those below
+# $\sqrt n$ count as zero.
+
+
+# %%
+# export to varietyfit.lowrank
 def null_space(phi: Monomials, triangle: Array, frame: Frame, basis: Array | None = None) -> Array:
     """All polynomials, (n, p), that vanish on the points as far as their rounding can tell.
 
@@ -229,6 +273,14 @@ def null_space(phi: Monomials, triangle: Array, frame: Frame, basis: Array | Non
     return np.asarray(factor[np.argsort(order)])
 
 
+# %% [markdown]
+# The model is the variety of the whole null space. Its dimension along the data is $q$ minus the
+# number of independent gradients, the rank of the Jacobian. That rank drops at a singular point, so
+# we take its median over a sample of the points.
+
+
+# %%
+# export to varietyfit.lowrank
 def dimension_along(phi: Monomials, theta: Array, w: Array) -> int:
     """q minus the rank of the equations' Jacobian, at a typical one of the points."""
     sample = w[:, :: max(w.shape[1] // 50, 1)]
@@ -261,18 +313,21 @@ def exact_model(points: ArrayLike, degree: int) -> Variety | None:
 
 
 # %% [markdown]
-# What `null_space` counts as a zero singular value is not set by a fixed tolerance. It comes
-# from the rounding of the points themselves, which is coarser far from the origin.
-#
-# The paper counts with $\min(n, N) - \operatorname{rank}$, which fails for few points: any five
-# points lie on a conic, yet that count is zero.
+# The noisy points have no exact conic. The exact ones keep theirs when they are squashed flat or
+# moved far away.
+
+# %%
+assert exact_model(noisy, 2) is None and exact_model(ellipse, 2).dim == 1
+assert exact_model(ellipse * [1, 1e-9], 2).dim == exact_model(ellipse + 1e6, 2).dim == 1
+
+# %% [markdown]
+# The paper counts the equations as $\min(n, N) - \operatorname{rank}\Phi_d$, which fails for few
+# points: any five points lie on a conic, yet that count is zero.
 
 # %%
 five = monomial_matrix(eight[:5], 2)
 assert min(five.shape) - np.linalg.matrix_rank(five) == 0
-assert exact_model(noisy, 2) is None and exact_model(eight[:6], 2) is None
-assert exact_model(ellipse * [1, 1e-9], 2).dim == exact_model(ellipse + 1e6, 2).dim == 1
-assert exact_model(eight[:5], 2).theta.shape == (6, 1)
+assert exact_model(eight[:5], 2).theta.shape == (6, 1) and exact_model(eight[:6], 2) is None
 
 # %% [markdown]
 # ### Proposition 4: when is there an exact model?
@@ -292,26 +347,23 @@ assert Variety.from_equations(x**2 + y**2).dim == 0  # one equation, yet only a 
 
 # %% [markdown]
 # The nullity is 4, more than the 2 that a curve needs, but all four equations are multiples of $z$.
-# No curve of quadrics holds these points.
+# No curve with equations of degree 2 holds these points. The other two checks recall from
+# [2c](2c_framework_varieties.ipynb) that counting equations can err either way.
 #
 # > **Proposition 4, corrected.** Some variety of degree at most $d$ and dimension at most $m$ holds
 # > the data if and only if the variety of the *whole* null space has dimension at most $m$.
 #
 # Any other exact model uses some of the null vectors, and so contains this one. That makes it the
-# *most powerful unfalsified model*, and unique. `exact_model` reports its dimension along the data,
-# $q$ minus the rank of the equations' Jacobian there. The paper's Problem 1 asks instead for the
-# model of least complexity, which is not unique:
+# *most powerful unfalsified model*, and unique. For the five points of
+# [2c](2c_framework_varieties.ipynb), which lie on two different conics, `exact_model` imposes both.
 
 # %%
-few = [[0, 0], [1, 0], [2, 0], [3, 0], [0, 1]]
-for equation in (x * y, y * (y - 1)):  # two different conics through the same points
-    assert np.abs(Variety.from_equations(equation, [x, y])(few)).max() < 1e-12
-exact_model(few, 2)
+model = exact_model([[0, 0], [1, 0], [2, 0], [3, 0], [0, 1]], 2)
+assert model.theta.shape[1] == 2
+model
 
 # %% [markdown]
-# The smallest model is their intersection: the $x$ axis and one more point. Nor can complexity
-# $(m, d)$ be minimised with $m$ first, as the paper has it, since every finite set is a variety of
-# dimension 0 and high degree. We bound $m$ and $d$ separately.
+# That is the $x$-axis and one more point, and it solves Problem 1.
 #
 # ### Corollary 5: when is the true model found?
 #
@@ -338,8 +390,8 @@ for points, degree in [(circle, 3), (twisted, 2)]:  # found, though the nullity 
 #
 # ### Implicitisation
 #
-# Sampling a parametrised curve and taking the null space turns it into an equation. SymPy does the
-# same by eliminating $t$, and the two agree.
+# Sampling a parametrised curve and taking the null space turns it into an equation. Here the curve
+# is $(3t, 3t^2) / (1 + t^3)$. SymPy gets the same equation by eliminating $t$, with a *resultant*.
 
 # %%
 u = np.linspace(-0.5, 3, 15)
@@ -349,7 +401,8 @@ assert np.allclose(found.theta, Variety.from_equations(resultant).theta)
 found
 
 # %% [markdown]
-# It works as well where there is no picture. Rotation matrices are points in nine dimensions.
+# It works as well where there is no picture. Rotation matrices are points in nine dimensions, and
+# $2 \times 3$ matrices of rank one are points in six.
 
 # %%
 rotations = Rotation.from_quat(rng.normal(size=(100, 4))).as_matrix().reshape(-1, 9)
@@ -360,32 +413,37 @@ for name, points, expected in [("rotations", rotations, (20, 3)), ("rank one", r
     print(f"{name}: {model.theta.shape[1]} quadrics, dimension {model.dim}")
 
 # %% [markdown]
+# A rotation has three degrees of freedom, so $q - m = 6$, yet rotations obey twenty independent
+# equations of degree 2. The matrices of rank one obey their three $2 \times 2$ minors.
+#
 # ## Approximate models
 #
-# **Proposition 6.** The algebraic fit, which minimises $\|\Theta^\top\Phi_d\|_F$ over orthonormal
-# $\Theta$ as in (16), is the low-rank approximation (17) of $\Phi_d$. For a given $\Theta$ the
-# nearest matrix that it annihilates is $\hat\Phi = \Phi_d - \Theta\Theta^\top\Phi_d$, of size
-# $n \times N$, and its distance from $\Phi_d$ is that very cost.
+# **Proposition 6.** The algebraic fit, which minimises $\|\Theta^\top\Phi_d\|_F$ over $\Theta$ with
+# $p$ orthonormal columns, the paper's (16), is the same as approximating $\Phi_d$ by a matrix of
+# rank $n - p$, its (17). For a given $\Theta$ the nearest matrix that it annihilates is
+# $\hat\Phi = \Phi_d - \Theta\Theta^\top\Phi_d$, of size $n \times N$, and its distance from
+# $\Phi_d$ is that very cost.
 #
 # **Proposition 7.** The geometric fit moves the *points* as little as possible until
-# $\Phi_d(\hat w)$ loses rank, (18). This is Proposition 4 again, so it holds for $p = 1$. For
-# $p > 1$ the dimension must be required too, or a plane would pass for a curve.
+# $\Phi_d(\hat w)$ loses rank, the paper's (18). This is Proposition 4 again, so it holds for
+# $p = 1$. For $p > 1$ the dimension must be required too, or a plane would pass for a curve.
 #
 # The difference is structure. The matrix $\Phi_d(\hat w)$ is made of monomials: its $x^2$ row is
 # the square of its $x$ row. The matrix $\hat\Phi$ is any matrix.
 
 # %%
-Phi = monomial_matrix(noisy, 2)
+noisier = ellipse + 3 * (noisy - ellipse)
+Phi = monomial_matrix(noisier, 2)
 theta, Phi_hat = lra(Phi, 5)
 assert np.isclose(np.linalg.norm(theta.T @ Phi), np.linalg.norm(Phi - Phi_hat))  # Proposition 6
 conic = Variety.from_theta(theta, 2, 2)
-feet = project(conic, noisy)
+feet = project(conic, noisier)
 assert exact_model(feet, 2) is not None  # the feet satisfy the constraint of Proposition 7
 assert exact_model(Phi_hat[[2, 4]].T, 2) is None  # the x and y rows of Φ̂ do not
 
-ax = draw(conic, [-2.3, 2.3, -1.4, 1.4], color="black", linewidth=1, label="algebraic fit")
+ax = draw(conic, [-2.4, 2.4, -1.5, 1.5], color="black", linewidth=1, label="algebraic fit")
 ax.plot(*Phi_hat[[2, 4]], "x", color=RED, label="$x$ and $y$ rows of $\\hat\\Phi$")
-ax.plot(*feet.T, ".", color=BLUE, label="nearest points")
+ax.plot(*feet.T, "o", color=BLUE, label="nearest points")
 ax.figure.legend(loc="outside upper center", ncols=3)
 plt.show()
 
@@ -395,7 +453,8 @@ plt.show()
 #
 # **Corollary 8** calls the algebraic fit a *relaxation* of the geometric one, got by dropping the
 # structure. A true relaxation would give a lower bound. But the cost changes too, from the movement
-# of the points to that of all their monomials, and so there is no bound.
+# of the points to that of all their monomials, and so there is no bound. For twelve points just
+# inside and outside the unit circle, the "relaxed" optimum is the larger.
 
 # %%
 turn = np.arange(12) * np.pi / 6
@@ -407,14 +466,15 @@ assert algebraic > geometric
 
 # %% [markdown]
 # What is true is that the algebraic fit relaxes the problem of minimising
-# $\|\Phi_d(w) - \Phi_d(\hat w)\|_F$, and that it is a cheap start for the geometric fit
+# $\|\Phi_d(w_{\mathrm d}) - \Phi_d(\hat w)\|_F$, and that it is a cheap start for the geometric fit
 # ([4a](4a_algorithms_algebraic.ipynb)).
 #
 # ## Summary
 #
 # - The equations that data obey are the left null space of $\Phi_d$; `exact_model` returns them
 #   all.
-# - The number of equations does not give the dimension. The rank of their Jacobian does.
+# - The number of equations does not give the dimension. The rank of their Jacobian, at a typical
+#   point, does.
 # - The algebraic fit is an unstructured low-rank approximation, solved by the SVD (`lra`). The
 #   geometric fit is a structured one, with a different cost.
 #
@@ -429,8 +489,8 @@ assert algebraic > geometric
 #
 # </details>
 #
-# **2.** *(computer)* A circle in space is cut out by a plane and a sphere. How many quadrics vanish
-# on it, and why?
+# **2.** *(computer)* A circle in space is cut out by a plane and a sphere. How many independent
+# polynomials of degree at most 2 vanish on it, and why?
 
 # %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
 # Solution

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from varietyfit.points import EPS, Array, FitError, Frame, as_points, as_real, chunks, normalize
 from varietyfit.polynomials import Monomials, as_degree, monomials
-from varietyfit.variety import Variety
+from varietyfit.variety import Variety, leading_signs
 
 
 class LowRank(NamedTuple):
@@ -52,8 +52,7 @@ def lra(matrix: ArrayLike, rank: int) -> LowRank:
     triangle = np.asarray(np.linalg.qr(array.T, mode="r"))  # no N × N factor is ever formed
     u = np.linalg.svd(triangle.T)[0]
     theta = u[:, rank:]
-    signs = np.sign(theta[(np.abs(theta) > 1e-9).argmax(axis=0), np.arange(n - rank)])
-    return LowRank(theta * signs + 0.0, u[:, :rank] @ (u[:, :rank].T @ array))
+    return LowRank(theta * leading_signs(theta) + 0.0, u[:, :rank] @ (u[:, :rank].T @ array))
 
 
 @cache

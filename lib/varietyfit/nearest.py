@@ -70,13 +70,13 @@ def proved_nearest(
 
 
 @cache
-def disc_samples(m: int) -> tuple[Array, Array]:
+def disc_samples(ell: int) -> tuple[Array, Array]:
     """Matrices that take an offset to samples of its disc, and R's values there to the c_k(α)."""
-    angles = np.pi * ((np.arange(CHORDS * m)[:, None] + 0.5) / (CHORDS * m) - 0.5)
-    s, k = (1 + np.polynomial.chebyshev.chebpts1(m + 1)) / 2, np.arange(m + 1)[:, None]
+    angles = np.pi * ((np.arange(CHORDS * ell)[:, None] + 0.5) / (CHORDS * ell) - 0.5)
+    s, k = (1 + np.polynomial.chebyshev.chebpts1(ell + 1)) / 2, np.arange(ell + 1)[:, None]
     z = 1 - 2 * s * np.cos(angles) * np.exp(1j * angles)
     turns = np.array([[z.real, -z.imag], [z.imag, z.real]]).transpose(2, 3, 0, 1)
-    bernstein = [[comb(m, j)] for j in range(m + 1)] * s**k * (1 - s) ** (m - k)
+    bernstein = [[comb(ell, j)] for j in range(ell + 1)] * s**k * (1 - s) ** (ell - k)
     return turns, np.linalg.inv(bernstein.T) / (s * np.cos(angles) ** 2)[:, None]
 
 

@@ -27,7 +27,8 @@ def stride(bend: Array) -> Array:
     """
     twice = bend + bend
     capped = np.maximum(twice, 1.0)
-    return -2.0 / (capped + np.sqrt(capped - twice))
+    multiple: Array = -2.0 / (capped + np.sqrt(capped - twice))
+    return multiple
 
 
 def plane_step(rows: Array, u: Array) -> Array:
@@ -140,7 +141,7 @@ def foot(w: Array, root: Array | None, u: Array) -> Array:
 
 def offset_for(root: Array | None, move: Array) -> Array:
     """The shortest u with L u = move, or as near to it as the noise allows."""
-    return move if root is None else times(np.linalg.pinv(root.T).T, move)
+    return move if root is None else times(np.asarray(np.linalg.pinv(root.T).T), move)
 
 
 def newton_step(

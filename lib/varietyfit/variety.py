@@ -28,6 +28,12 @@ if TYPE_CHECKING:
 EMPTY = "The variety has no real points that could be found: check the signs in its equations."
 
 
+def leading_signs(theta: Array) -> Array:
+    """For each unit column, the sign of its first entry that is not negligible."""
+    first = (np.abs(theta) > 1e-9).argmax(axis=0)
+    return np.asarray(np.sign(theta[first, np.arange(theta.shape[1])]))
+
+
 def orthonormal(columns: Array) -> tuple[Array, Array]:
     """Orthonormal columns Θ with the same span, and the matrix Q such that Θ = columns @ Q.
 
@@ -35,8 +41,7 @@ def orthonormal(columns: Array) -> tuple[Array, Array]:
     """
     size = np.abs(columns).max(axis=0)
     theta, triangle = np.linalg.qr(columns / size)
-    first = (np.abs(theta) > 1e-9).argmax(axis=0)
-    signs = np.sign(theta[first, np.arange(theta.shape[1])])
+    signs = leading_signs(theta)
     return theta * signs + 0.0, np.linalg.pinv(triangle, rcond=0) * signs / size[:, None]
 
 
