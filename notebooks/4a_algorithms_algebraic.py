@@ -126,7 +126,8 @@ class Measurements:
 # $$\operatorname{mean} R^2 = \|T\theta\|^2, \qquad
 # \operatorname{mean} \|\nabla R\|^2 = \sum_j \|T D_j \theta\|^2 = \|S\theta\|^2 .$$
 #
-# A `Cloud` computes $T$ once and remembers it. After that, a million points cost no more than ten.
+# Here $S$ stacks the matrices $T D_j$. A `Cloud` computes $T$ once and remembers it. After that, a
+# million points take no longer than ten points do.
 
 
 # %%
@@ -204,8 +205,8 @@ assert np.isclose(abs(plain(cloud, phi)[:, 0] @ lra(phi(cloud.w), rank=5).theta[
 # Where does the bias come from? Move a true point by noise $\varepsilon$, with standard deviation
 # $\sigma$ in each coordinate. Then $R$ changes by about $\nabla R \cdot \varepsilon$, so
 #
-# $$\operatorname{mean} R^2 \;\approx\; \operatorname{mean} R(\text{true point})^2
-# + \sigma^2 \operatorname{mean} \|\nabla R\|^2 .$$
+# $$\operatorname{mean} R^2 \;\approx\; \operatorname{mean} R(\text{true point})^2 +
+# \sigma^2 \operatorname{mean} \|\nabla R\|^2 .$$
 #
 # We want the first term to vanish. But the fit minimises the sum, and will gladly miss the true
 # points a little to get a *flatter* polynomial. No amount of data averages the second term away.
@@ -222,6 +223,9 @@ assert np.isclose(abs(plain(cloud, phi)[:, 0] @ lra(phi(cloud.w), rank=5).theta[
 # slope, and an exact model has no residual. So we first change the basis to make
 # $\|T\theta\|^2 + \|S\theta\|^2 = \|\theta\|^2$. The two norms are then the sine and cosine of an
 # angle, one SVD gives the sines, and the ratios are the tangents.
+#
+# The checks and starts of later chapters ask for the same ratios several times, so the cloud keeps
+# each answer in `solved`. Callers share those arrays, and must not change them.
 
 
 # %%
@@ -260,8 +264,8 @@ assert np.isclose(ratios[0], scipy.linalg.eigvalsh(S.T @ S, T.T @ T)[-1] ** -0.5
 assert abs(cloud.frame.scale * ratios[0] - 0.12) < 0.005
 
 # %% [markdown]
-# The first ratio is the noise level. The second says how well the best *different* conic does, and
-# [4c](4c_algorithms_starts.ipynb) will use it to tell easy problems from hard ones.
+# The first ratio is about the noise level, 0.12. The second says how well the best *different*
+# conic does, and [4c](4c_algorithms_starts.ipynb) will use it to tell easy problems from hard ones.
 #
 # ## The bias-corrected fit
 #
@@ -297,8 +301,8 @@ sympy.Matrix(h[:5])
 # %% [markdown]
 # These are the **Hermite polynomials**, which the paper's program builds by their recurrence
 # $h_{k+1} = x h_k - k s\, h_{k-1}$. There is a neater description. Averaging over Gaussian noise
-# blurs a function just as heat does, by the operator $e^{s\Delta/2}$, where $\Delta$ is the sum of
-# the second derivatives. To undo the blur, run it backwards:
+# blurs a function just as heat does, by the operator $e^{s\Delta/2}$, where the Laplacian
+# $\Delta = \sum_j \partial_j^2$ adds up the second derivatives. To undo the blur, run it backwards:
 #
 # $$h_k = e^{-s\Delta/2} x^k = \sum_j \frac{1}{j!} \Bigl(-\frac{s}{2}\Bigr)^j \Delta^j x^k .$$
 #
@@ -316,8 +320,8 @@ for k in range(1, 6):
 # $\Psi_0 = T^\top T$. Since $\partial_j \phi = D_j^\top \phi$, the product rule gives each term
 # from the one before:
 #
-# $$\Psi_k = -\frac{1}{2k} \Bigl( L^\top \Psi_{k-1} + 2 \sum_j D_j^\top \Psi_{k-1} D_j
-# + \Psi_{k-1} L \Bigr), \qquad L = \sum_j D_j^2 .$$
+# $$\Psi_k = -\frac{1}{2k} \Bigl( \Lambda^\top \Psi_{k-1} + 2 \sum_j D_j^\top \Psi_{k-1} D_j +
+# \Psi_{k-1} \Lambda \Bigr), \qquad \Lambda = \sum_j D_j^2 .$$
 #
 # The paper's program loops over every entry and every point. This never looks at the points again.
 
@@ -416,7 +420,8 @@ def bias_corrected(cloud: Cloud, phi: Monomials, basis: Array | None = None) -> 
 # %% [markdown]
 # The paper finds the root another way: it computes all the solutions of $\det \Psi(s) = 0$ as
 # eigenvalues, discards the negative ones and takes the least. On exact data the right root is zero,
-# rounding makes it negative about half the time, and a meaningless one is chosen instead.
+# rounding makes it negative about half the time, and a meaningless one is chosen instead. We try
+# both rules on a hundred exact ellipses: the paper's should fail on many, and ours on none.
 
 
 # %%
@@ -558,9 +563,8 @@ for ax, curve, title in zip(axes, (two_best, crossed), ("the two best", "two tha
     ax.plot(*flat.T, "o", color="0.3", mfc="none", ms=3, mew=0.6)
     draw(curve, [-2.4, 2.4, -2, 2, -1.2, 1.2], ax, color=BLUE).set_title(title)
 plt.show()
-assert (
-    degrees == [1, 2] and distance(crossed, ring).max() < 0.02 < distance(two_best, ring).max() / 5
-)
+assert degrees == [1, 2]
+assert distance(crossed, ring).max() < 0.02 < distance(two_best, ring).max() / 5
 
 # %% [markdown]
 # On the left both surfaces hug the plane, and where they happen to meet strays from the ellipse. On
@@ -568,8 +572,9 @@ assert (
 #
 # ## The three fits side by side
 #
-# `direct_fit` returns any of the three as a `Variety`. Only Taubin's ratio has a slope to modify,
-# so the other two methods refuse data that would trap them.
+# `direct_fit` returns any of the three as a `Variety`; the plain fit goes by the name
+# `"algebraic"`. Only Taubin's method can choose equations that cross, so the other two refuse data
+# like the flat ellipse.
 
 
 # %%
@@ -621,8 +626,9 @@ assert errors["algebraic"] > 3 * errors["taubin"] > 30 * errors["bias-corrected"
 # %% [markdown]
 # With 100,000 points (some are shown) chance plays little part, and what we see is bias. In the
 # frame the plain fit is at least an ellipse. Taubin's fit removes most of the bias, and the
-# corrected fit is ten times closer again along the data. It is **consistent**: its error goes to
-# zero as $N$ grows. With few points it scatters more than the geometric fit of the next chapter;
+# corrected fit is ten times closer again along the data. The lower half, where there are no points,
+# is a guess for both. The corrected fit is **consistent**: its error goes to zero as $N$ grows.
+# With few points it scatters more than the geometric fit of the next chapter;
 # [5c](5c_properties_accuracy.ipynb) compares them all.
 #
 # ## Summary

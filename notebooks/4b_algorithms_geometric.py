@@ -81,8 +81,8 @@ assert abs(cloud.frame.scale * np.sqrt(least) - 1.171881) < 1e-6
 
 # %% [markdown]
 # That is the paper's answer, and we keep it as a check. But there are $qN + n$ unknowns, and a step
-# of a dense optimiser costs their cube. Nothing in it makes a foot the *nearest* point, either: any
-# perpendicular will satisfy it.
+# of a dense optimiser costs their cube. And the optimiser may stop with a foot that is not the
+# *nearest* point: any perpendicular to the curve looks stationary to it.
 #
 # ## Variable projection
 #
@@ -98,8 +98,9 @@ assert abs(cloud.frame.scale * np.sqrt(least) - 1.171881) < 1e-6
 #
 # $$\frac{\partial r_i}{\partial \theta} = \frac{\phi(\hat w_i)}{\|\nabla R(\hat w_i)\|} .$$
 #
-# These are the rows of the Jacobian $J$. **Gauss-Newton** replaces $r$ by $r + J\delta$, solves for
-# the best $\delta$, and repeats. Here is the whole idea, with no care for speed or safety.
+# These are the rows of the Jacobian $J$. We call $\sum r_i^2$, the squared misfit in the frame, the
+# **cost**. **Gauss-Newton** replaces $r$ by $r + J\delta$, solves for the best $\delta$, and
+# repeats. Here is the whole idea, with no care for speed or safety.
 
 # %%
 from dataclasses import replace
@@ -155,9 +156,9 @@ from varietyfit.variety import Variety
 # Later chapters fit circles, cylinders and curves with a symmetry. So that one solver serves them
 # all, it knows only a **family**: a map from parameters to coefficients, with its derivative.
 #
-# **Batches.** Parameters come as $S$ rows, one for each start. With a few dozen points, NumPy
-# spends longer on being called than on arithmetic, so ten starts in one array cost far less than
-# ten in turn. [4c](4c_algorithms_starts.ipynb) will want many.
+# **Batches.** Parameters come as rows, one for each start (`S` of them in the docstrings). With a
+# few dozen points, NumPy spends longer on being called than on arithmetic, so ten starts in one
+# array cost far less than ten in turn. [4c](4c_algorithms_starts.ipynb) will want many.
 
 
 # %%
@@ -427,10 +428,11 @@ def retune(damping: Array, gain: Array, curvature: Array) -> Array:
 # **The secant update.** Half the cost's true Hessian is $J^\top J + \sum_i r_i \nabla^2 r_i$. With
 # noisy data the second term does not vanish, and Gauss-Newton, which drops it, gains only a fixed
 # number of digits at each step. But two gradients in a row reveal the true curvature along the step
-# between them. Near the minimum we let the BFGS formula write that into the matrix $B$:
+# between them. Near the minimum we replace $J^\top J$ by a matrix $B$, which starts equal to it and
+# learns that curvature by the BFGS formula:
 #
-# $$B \leftarrow B + \frac{g g^\top}{g^\top \delta}
-# - \frac{B\delta\, \delta^\top B}{\delta^\top B \delta},
+# $$B \leftarrow B + \frac{g g^\top}{g^\top \delta} -
+# \frac{B\delta\, \delta^\top B}{\delta^\top B \delta},
 # \qquad g = \text{the change in } J^\top r .$$
 
 
@@ -567,6 +569,10 @@ def converge(family: Family, cloud: Cloud, state: State, precision: float) -> tu
 # How precise should we be? Moving the parameters by one standard error changes the cost by about
 # one part in $N$. Stopping at a part in $10^7$, or far less for small $N$, leaves an error that is
 # slight beside the one that the noise has caused already.
+#
+# A `Solution` holds the result. Its `dof`, the **degrees of freedom**, is the number of residuals
+# less the number of free parameters. The misfit over the root of `dof` estimates the noise $\sigma$
+# ([5b](5b_properties_sensitivity.ipynb)).
 
 
 # %%
@@ -611,13 +617,15 @@ def finish(family: Family, cloud: Cloud, state: State) -> Solution:
 # finished.
 #
 # **Samples.** To tell a good start from a bad one takes a few hundred points, not a million. So the
-# race is run on a sample. The costs on a sample of size $M$ are uncertain by a few parts in
-# $\sqrt M$, so starts that finish that close to the leader race again on a sample eight times
-# larger. All the points are used only for the last few steps of one start.
-
+# first race, the `heat`, is run on a sample. The costs on a sample of size $M$ are uncertain by a
+# few parts in $\sqrt M$, so starts that finish that close to the leader race again on a sample
+# eight times larger. All the points are used only for the last few steps of one start.
 
 # %%
 # export to varietyfit.solver
+SMALL_SAMPLE, LARGE_SAMPLE = 250, 2000  # enough to rank many starts, and to trust one
+
+
 def race(family: Family, cloud: Cloud, starts: Array, noise: float) -> State:
     """Run the starts to rough convergence, and rank them. `noise` is a rough σ in the frame."""
     state = minimize(family, cloud, begin(family, cloud, starts, noise), 1e-3, 30)
@@ -631,9 +639,6 @@ def heat(family: Family, cloud: Cloud) -> Cloud:
 
 # %%
 # export to varietyfit.solver
-SMALL_SAMPLE, LARGE_SAMPLE = 250, 2000  # enough to rank many starts, and to trust one
-
-
 def front_runners(state: State) -> Array:
     """The parameters of ranked starts that more points could put first, each minimum once."""
     margin = 1 + 6 / np.sqrt(state.u.shape[-1])
@@ -669,14 +674,15 @@ _, axes = plt.subplots(1, 2, figsize=(8.5, 3.2))
 show(direct, axes[0], "Taubin's fit", color=GREEN)
 show(solution.variety, axes[1], "geometric fit", color=BLUE, ls="--")
 plt.show()
-assert solution.converged and np.isclose(solution.cost, least, rtol=1e-8)
+assert solution.converged and np.isclose(solution.cost, least, rtol=1e-8, atol=0)
 
 # %% [markdown]
 # The solver agrees with SLSQP to eight digits of the cost. The misfit has fallen only modestly, yet
 # the far end of the ellipse, where there are no points to hold it, has moved a long way.
 #
-# How much does a sample leave to do? A fit of $k$ parameters to $M$ points should cost about $k/M$
-# more, on all the points, than the best fit does. We try it on 50,000 points of the folium.
+# How much does a sample leave to do? A fit of $k$ parameters to $M$ points should have a cost, on
+# all the points, that is above the least by about the share $k/M$. We try it on 50,000 points of
+# the folium.
 
 # %%
 large = Cloud.of(sample_curve(named_curve("folium"), [-2, 2, -2, 2], 50_000, sigma=0.02))
@@ -694,13 +700,17 @@ for size in (SMALL_SAMPLE, LARGE_SAMPLE):
 # Newton's method would be wasted on a line, a plane, a circle or a sphere. All four are
 # $R(w) = a\|w\|^2 + b^\top w + c$, flat when $a = 0$. The gradient $g = 2aw + b$ points along the
 # normal through $w$, and everywhere on the variety it has the same length
-# $s = \sqrt{\|b\|^2 - 4ac}$. The signed distance is
+# $s = \sqrt{\|b\|^2 - 4ac}$. For $a > 0$ the radius is $s/(2a)$, and $w$ is $\|g\|/(2a)$ from the
+# centre. Since $\|g\|^2 - s^2 = 4aR$, the signed distance is
 #
-# $$r = \frac{2R(w)}{s + \|g(w)\|},$$
+# $$r = \frac{\|g(w)\| - s}{2a} = \frac{2R(w)}{s + \|g(w)\|} .$$
 #
-# which, unlike $\|w - \text{centre}\| - \text{radius}$, keeps its digits as the circle straightens.
-# A family that has such a **closed form** returns it from `formula`, and the solver skips both the
-# warm feet and the global check. Everything else stays as it is.
+# The second form keeps its digits as the circle straightens, and still holds at $a = 0$. A family
+# that has such a **closed form** returns it from `formula`, and the solver needs neither warm feet
+# nor the global search. `formula` does the work that depends only on the parameters, once, and
+# returns a function for the chunks of points. Steps are now so cheap that `converge` asks for three
+# more digits of the cost. Noise that is not round spoils the formula, and goes back to Newton's
+# method.
 
 
 # %%
@@ -749,11 +759,13 @@ assert Round.holds(phi, round_terms) and not Round.holds(phi, np.eye(6))
 assert np.allclose(slow.params, quick.params, atol=1e-4) and np.isclose(slow.cost, quick.cost)
 
 # %% [markdown]
+# Newton's feet and the formula's lead to the same circle.
+#
 # ## Summary
 #
 # - The paper's constrained problem is short to write, but has unknowns for every point.
-# - Variable projection keeps only the model's parameters. The Jacobian is $\phi(\hat w)/\|\nabla
-#   R(\hat w)\|$, because a foot's sliding does not matter to first order.
+# - Variable projection keeps only the model's parameters. The Jacobian is
+#   $\phi(\hat w)/\|\nabla R(\hat w)\|$, because a foot's sliding does not matter to first order.
 # - Damping makes the steps safe. Batches, warm feet, chunks, the secant update, samples and closed
 #   forms make them cheap or few, and none changes what counts as a minimum.
 # - The result is checked against the true nearest points. It is still only a local minimum, which

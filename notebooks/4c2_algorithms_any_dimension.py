@@ -77,7 +77,9 @@ from varietyfit.variety import Variety, kind_of
 # %% [markdown]
 # A **hypersurface** has one equation: a curve in the plane, a surface in space, and so on. The
 # search of [4c](4c_algorithms_starts.ipynb) fits it as it stands. If the user gives a start, we
-# rewrite that in the data's frame and go to its local minimum instead.
+# rewrite that in the data's frame and go to its local minimum instead. When the allowed equations
+# are all hyperplanes or spheres, the family is `Round`, whose feet have a formula
+# ([4b](4b_algorithms_geometric.ipynb)).
 
 
 # %%
@@ -114,10 +116,14 @@ def fit_hypersurface(
 
 # %%
 # export to varietyfit.geometric
+def count_multiples(phi: Monomials, degrees: list[int], degree: int) -> int:
+    """How many products of a monomial and an equation of these `degrees` stay within `degree`."""
+    return sum(int(np.count_nonzero(phi.degrees <= degree - each)) for each in degrees)
+
+
 def freedom(phi: Monomials, degrees: list[int]) -> int:
     """The parameters of equations of these degrees, less the multiples of one another."""
-    sizes = np.cumsum(np.bincount(phi.degrees))
-    return int(sum(sizes[d] - sum(sizes[d - e] for e in degrees if e <= d) for d in degrees))
+    return sum(int(np.sum(phi.degrees <= d)) - count_multiples(phi, degrees, d) for d in degrees)
 
 
 def intersections(cloud: Cloud, phi: Monomials, degrees: list[int]) -> Span:
@@ -151,11 +157,11 @@ def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int], bes
     """
     slopes, best_slopes = np.linalg.norm(cloud.slopes(phi) @ [theta, best], axis=1)
     noise = (np.linalg.norm(cloud.triangle(phi) @ best, axis=0) / best_slopes).max()
-    bases, sizes = [], np.cumsum(np.bincount(phi.degrees))
+    bases = []
     for equation, degree in zip(theta.T / slopes[:, None], degrees, strict=True):
-        ratios, vectors = taubin(cloud, phi, up_to(phi, degree))
-        multiples = sum(sizes[degree - lower] for lower in degrees if lower <= degree)
-        absent = sizes[degree] - len(ratios)  # `taubin` leaves out what has no value and no slope
+        ratios, vectors = taubin(cloud, phi, basis := up_to(phi, degree))
+        multiples = count_multiples(phi, degrees, degree)
+        absent = basis.shape[1] - len(ratios)  # `taubin` leaves out what has no value and no slope
         spare = np.count_nonzero(ratios < (1 + 3 / np.sqrt(len(cloud))) * noise)
         bases.append(np.column_stack([equation, vectors[:, max(multiples - absent, spare) :]]))
     return Span(phi, bases)
@@ -170,8 +176,9 @@ def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int], bes
 #
 # $$F = \frac{G / e}{(C - G) / (\text{degrees of freedom left})}$$
 #
-# follows Fisher's $F$ distribution. We widen the family if chance would give so large a value less
-# than once in a thousand times.
+# is about 1; more exactly, it follows Fisher's $F$ distribution. We widen the family if chance
+# would give so large a value less than once in a thousand times, and the gain is at least 2% of the
+# cost.
 
 
 # %%
@@ -243,13 +250,8 @@ held, widened = (fit_intersection(Cloud.of(each), quadrics, codim=2) for each in
 
 _, axes = plt.subplots(1, 2, figsize=(8.5, 3.8), subplot_kw={"projection": "3d"})
 for ax, fit, points, name in zip(axes, (held, widened), (flat, bent), ("flat", "bent")):
-    show(
-        fit.variety,
-        points,
-        ax,
-        f"{name}: {fit.family.freedom} parameters, misfit {fit.misfit:.2f}",
-        box,
-    )
+    title = f"{name}: {fit.family.freedom} parameters, misfit {fit.misfit:.2f}"
+    show(fit.variety, points, ax, title, box)
 plt.show()
 errors = [distance(fit.variety, ring).mean() for fit in (free, held)]
 print("mean distance from the true ellipse: {:.3f} free, {:.3f} held to a plane".format(*errors))
@@ -264,10 +266,10 @@ assert free.misfit < held.misfit and errors[0] > 1.2 * errors[1]
 #
 # Points exactly on a line lie on that line together with *any* other, so they determine no conic. A
 # solver would return one of them, with misfit zero and no warning. We look at the null space of
-# $\Phi$ first. Too few equations mean that there is something to fit, and a single one is the
-# answer. If there are more, we find the lowest degree at which the points are special, and their
-# dimension there. Either that is the model that was asked for, as with the twisted cubic's three
-# quadrics, or it is the one to recommend.
+# $\Phi$ first. If it holds fewer than $q - m$ equations, no model is exact and there is something
+# to fit. If we want one equation and it holds one, that is the answer. Otherwise we find the lowest
+# degree at which the points are special, and their dimension there. Either that is the model that
+# was asked for, as with the twisted cubic's three quadrics, or it is the one to recommend.
 
 
 # %%
@@ -307,10 +309,9 @@ def exact_fit(cloud: Cloud, degree: int, dim: int) -> Variety | None:
 
 
 # %% [markdown]
-# ## The model class
-#
-# It remains to put the pieces behind one door. A `Complexity` knows how many points it needs, and
-# whether a start belongs to it.
+# Points can also be *nearly* that special. If they are flat to seven digits, a curve of higher
+# degree would lay several branches along them, too close together for `nearest` to tell apart.
+# `require_width` refuses such points. The usual cause is columns in very different units.
 
 
 # %%
@@ -335,6 +336,13 @@ def as_dim(dim: object, q: int) -> int:
     if isinstance(dim, bool) or not isinstance(dim, Integral) or not 0 <= int(dim) < q:
         raise FitError(f"dim must be a whole number from 0 to {q - 1} here, not {dim!r}.")
     return int(dim)
+
+
+# %% [markdown]
+# ## The model class
+#
+# It remains to put the pieces together. A `Complexity` knows how many points it needs, and whether
+# a start belongs to it.
 
 
 # %%
@@ -457,6 +465,8 @@ for points in (line, line[:4], [[0, 0], [1, 0], [2, 0], [3, 0], [0, 1]]):
         raise AssertionError("these points determine no conic")
 
 # %% [markdown]
+# The three refusals are for points on a line, too few points, and four of five points on a line.
+#
 # ## A gallery
 #
 # Seven shapes, each turned and moved off the axes, with 300 points and noise $\sigma = 0.02$. The
@@ -470,33 +480,30 @@ SHAPES = {  # coordinates, degree, dimension
     "plane": ([a, b, 0 * a], 1, 2),
     "ellipsoid": ([2 * girth * cos(t), girth * sin(t), 0.7 * a], 2, 2),
     "torus": ([tube * cos(t), tube * sin(t), 0.6 * sin(s)], 4, 2),
-    "line": ([a, 0 * a, 0 * a], 1, 1),
+    "line": ([0 * a, a, 0 * a], 1, 1),
     "planar ellipse": ([2 * cos(t), sin(t), 0 * t], 2, 1),
     "Viviani's curve": ([1 + cos(2 * t), sin(2 * t), 2 * sin(t)], 2, 1),
     "twisted cubic": ([a, a**2, a**3], 2, 1),
 }
 data, fits, turn = {}, {}, scipy.linalg.expm(np.cross(np.eye(3), [0.15, 0.1, 0.9]))
 for name, (coordinates, degree, dim) in SHAPES.items():
-    data[name] = (
-        np.transpose(coordinates) @ turn + rng.normal(size=3) + rng.normal(0, sigma, (N, 3))
-    )
+    placed = np.transpose(coordinates) @ turn + rng.normal(size=3)
+    data[name] = placed + rng.normal(0, sigma, (N, 3))
     fits[name] = ModelClass.of(3, degree, dim).geometric(Cloud.of(data[name]))
 
 for names in (list(SHAPES)[:3], list(SHAPES)[3:5], list(SHAPES)[5:]):
     _, axes = plt.subplots(1, len(names), figsize=(9.5, 3.5), subplot_kw={"projection": "3d"})
     for ax, name in zip(axes, names):
-        middle, reach = (
-            (data[name].max(0) + data[name].min(0)) / 2,
-            0.55 * np.ptp(data[name], 0).max(),
-        )
+        low, high = data[name].min(axis=0), data[name].max(axis=0)
+        middle, reach = (low + high) / 2, 0.55 * (high - low).max()
         show(fits[name].variety, data[name], ax, name, np.c_[middle - reach, middle + reach])
     plt.show()
 
 # %% [markdown]
-# Viviani's curve, where a sphere meets a cylinder that touches it, crosses itself; noise opens the
-# crossing a little. The twisted cubic comes with the extra branch that two quadrics must have, and
-# the quartic for the torus has a stray sheet below it, far from any point. A fit finds a variety
-# that passes near all the points. It does not promise that all of the variety is near the points.
+# Viviani's curve, where a sphere meets a cylinder that touches it, crosses itself. The twisted
+# cubic comes with the extra branch that two quadrics must have, and the quartic for the torus has a
+# stray sheet below it, far from any point. A fit finds a variety that passes near all the points.
+# It does not promise that all of the variety is near the points.
 #
 # Are the fits right? Each point's noise has $q - m$ components across the variety, so the misfit
 # should be close to $\sigma\sqrt{N(q - m)}$. We divide by that, for all four methods. We also

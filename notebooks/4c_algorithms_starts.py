@@ -191,7 +191,8 @@ plt.show()
 assert found[1] < 0.8 * found[0]
 
 # %% [markdown]
-# Both follow the outer loop. The reweighted fit also attends to the points of the inner one.
+# Taubin's fit follows most of the outer loop and goes astray near the node. The reweighted fit
+# finds the inner loop too.
 #
 # ## An experiment
 #
@@ -210,9 +211,8 @@ SETTINGS = {  # box, number of points, noise
 TRIALS, rng, problems, misfits = 12, np.random.default_rng(0), [], {}
 for name, (box, count, sigma) in SETTINGS.items():
     curve = named_curve(name)
-    for points in sample_curve(curve, box, TRIALS * count, sigma=sigma, rng=rng).reshape(
-        TRIALS, -1, 2
-    ):
+    samples = sample_curve(curve, box, TRIALS * count, sigma=sigma, rng=rng)
+    for points in samples.reshape(TRIALS, count, 2):
         family, cloud, ratios = problem = prepare(points, curve.degree)
         unit = np.eye(len(ratios))
         starts = {
@@ -266,8 +266,9 @@ assert rates["plain"] < rates["reweighted"] < 90
 # - It and any later waves also search around the leader. Reweighting by the leader's slopes shows
 #   in which directions *it* is loosely held, and a lean that way can reconnect its branches at a
 #   node. We stop when a wave brings no improvement and six starts have confirmed the leader.
-# - If fewer have, the landscape is rugged, as it is when no curve of this degree quite fits. One
-#   more wave then leans the leader itself, further and in more directions, before we give up.
+# - If fewer have, the landscape is rugged, as it is when no curve of this degree quite fits. A last
+#   wave then leans the leader itself, further and in more directions. If that finds a better
+#   minimum the search goes on from there, up to seven waves in all.
 #
 # The sizes of the leans were chosen by trial. There is no theory behind them.
 
@@ -310,10 +311,11 @@ def explore(family: Span, cloud: Cloud, lead: Array, noise: float) -> State:
 # right degree can get much below the noise. So if the leader's mean squared distance is already
 # about the bias-corrected $\sigma^2$, there is little left to gain.
 #
-# We do not even need the root: it lies above $s$ if $\Psi(s)$ is still positive definite. A small
-# stretch of missed curve would hardly change the mean, so we also check the largest squared
-# distance, which for $N$ Gaussian errors is about $2\sigma^2 \log N$. This certificate is
-# statistical, not a proof. When it fails, we only lose time.
+# We do not even need to compute that estimate. We take $s$ a little below the leader's mean squared
+# distance, and check that $\Psi(s)$ is still positive definite. A small stretch of missed curve
+# would hardly change the mean, so we also check the largest squared distance, which for $N$
+# Gaussian errors is about $2\sigma^2 \log N$. This certificate is statistical, not a proof. When it
+# fails, we only lose time.
 
 # %%
 # export to varietyfit.starts
@@ -355,8 +357,9 @@ plt.show()
 #
 # ## The default
 #
-# `best_fit` takes the cheapest route that the data allow: one start if Taubin's fit has no rival;
-# one start and the test if there are many points; otherwise the waves, on a sample.
+# `best_fit` takes the cheapest route that the data allow: one start if Taubin's second ratio is
+# over ten times the first (Exercise 1); one start and the test if there are many points; otherwise
+# the waves, on a sample.
 
 # %%
 # export to varietyfit.starts
@@ -391,12 +394,12 @@ assert rates["best_fit"] > rates["true curve"]
 
 # %% [markdown]
 # The same problems, with the search added in red. Other bars have shrunk where it found a minimum
-# that was better than any known before. Overall it succeeds more often than a start at the true
-# curve does.
+# that was better than any known before. It succeeds more often than a start at the true curve does.
 #
-# It can still miss, as on the rose, whose 27 parameters are barely held by 60 points. Nor would we
-# want an exhaustive search there: the very lowest misfit tends to belong to a curve whose spare
-# branches thread the noise. If you know roughly what the curve should be, give it as the start
+# A full bar means only that no other start did better. Lower minima may well exist, above all for
+# the rose, whose 27 parameters are barely held by 60 points. We would not want an exhaustive search
+# there: the very lowest misfit tends to belong to a curve whose spare branches thread the noise. If
+# you know roughly what the curve should be, give it as the start
 # ([4c2](4c2_algorithms_any_dimension.ipynb)); if you know its form, impose that
 # ([6c](6c_extensions_constraints.ipynb)).
 #

@@ -3,7 +3,8 @@
 #
 # So far we have told every fit its complexity. Can the points tell us instead? A higher degree
 # always lies closer to them, so the misfit alone cannot decide. Here is one noisy parabola, fitted
-# three times.
+# three times. Each title gives $\hat\sigma$, the noise that the fit's misfit implies; the true
+# value is 0.05.
 
 # %%
 import matplotlib.pyplot as plt
@@ -39,8 +40,8 @@ plt.show()
 # when the honest answer is "these points cannot tell".
 #
 # **Prerequisites.** Exact models ([3](3_equivalence.ipynb)), Taubin's fit
-# ([4a](4a_algorithms_algebraic.ipynb)), the geometric fit ([4b](4b_algorithms_geometric.ipynb),
-# [4c](4c_algorithms_starts.ipynb)), and the $F$ test of linear regression.
+# ([4a](4a_algorithms_algebraic.ipynb)), the geometric fit ([4b](4b_algorithms_geometric.ipynb)),
+# and `ModelClass` and the $F$ test ([4c2](4c2_algorithms_any_dimension.ipynb)).
 #
 # ## Why counting parameters fails
 #
@@ -70,9 +71,9 @@ assert min(bic, key=bic.get) == 4
 #
 # $$\text{score} = d \, \hat\sigma, \qquad \hat\sigma^2 = \frac{\text{misfit}^2}{cN - k},$$
 #
-# where $c = q - m$ is the number of equations. If $c > 1$, the product of their degrees bounds the
-# branches (Bézout's theorem) and the band is narrow in $c$ directions, so $d$ becomes the degrees'
-# geometric mean.
+# where $c = q - m$ is the number of equations. If $c > 1$, there can be as many branches as the
+# product of the equations' degrees (Bézout's theorem). The band is then narrow in $c$ directions,
+# so we take the $c$-th root: $d$ becomes the degrees' geometric mean.
 
 # %%
 assert min(sigmas, key=lambda degree: degree * sigmas[degree]) == 2
@@ -103,7 +104,7 @@ from varietyfit.points import Array, FitError, require_points
 from varietyfit.polynomials import MAX_MONOMIALS, jet, monomials, unpack
 from varietyfit.projection import dot, foot, normal_basis, progress, times
 from varietyfit.solver import Solution, evaluate
-from varietyfit.variety import Variety, kind_of
+from varietyfit.variety import Variety
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -175,7 +176,7 @@ straight = ModelClass(2, 1, 1).geometric(Cloud.of(arc))
 fig, ax = plt.subplots(figsize=(5.6, 2.4))
 ax.plot(arc[:, 0], -straight.u[1] * straight.cloud.frame.scale, ".", ms=3)
 ax.axhline(0, color="k", lw=0.8)
-ax.set(xlabel="$x$", ylabel="height above the line")
+ax.set(xlabel="x", ylabel="height above the line")
 plt.show()
 
 # %% [markdown]
@@ -187,9 +188,10 @@ plt.show()
 #
 # $$F = \frac{\text{gain} / e}{(\text{misfit}^2 - \text{gain}) / (cN - k - e)}$$
 #
-# follows the $F$ distribution. Statisticians call this a *score test*; to keep that word for our
-# score, we say *pattern test*. We look one and two degrees up, because a symmetric shape may skip
-# a degree, and also at the highest degree of the search.
+# follows the $F$ distribution. This is the test by which [4c2](4c2_algorithms_any_dimension.ipynb)
+# widens a family. Statisticians call it a *score test*; to keep that word for our score, we say
+# *pattern test*. We look one and two degrees up, because a symmetric shape may skip a degree, and
+# also at the highest degree of the search.
 
 
 # %%
@@ -300,6 +302,8 @@ def beats(one: Candidate, other: Candidate) -> bool:
     return bool(one.score < other.score * MARGIN ** np.sign(other.degree - one.degree))
 
 
+# %%
+# export to varietyfit.selection
 class Table:
     """The candidates so far, by dimension and degree. Each is computed once."""
 
@@ -417,6 +421,10 @@ def climb(table: Table, start: Candidate) -> Candidate | None:
 #
 # It is noise if $\tau \le 2.5\,\hat\sigma_{c-1}$. The factor is a convention: a ribbon that is
 # hardly wider than it is thick counts as a curve. Near that threshold we record a rival.
+#
+# With few points, a surface of high degree can win the score by threading. Its $\hat\sigma$ is then
+# too small, and no curve could match it. So if a curve of lower degree scores nearly as well, we
+# take $\hat\sigma_{c-1}$ from the surface of the curve's own degree.
 
 
 # %%
@@ -481,6 +489,11 @@ def smallest_exact(table: Table, dim: int | None) -> tuple[int, int] | None:
 # A search always has a winner, even among random points. So the result carries a verdict. Its
 # yardstick is the *spread*, the $\sigma$ that we would need with no model at all.
 #
+# The pattern test misses ripples that are too fine for any degree that it tries. So
+# `neighbours_agree` also pairs each point with the one whose foot is nearest. With independent
+# noise their offsets are uncorrelated. A correlation above 0.2, and beyond chance, means that the
+# model leaves some of the shape out.
+#
 # | verdict | when |
 # |---|---|
 # | exact | nothing is left but rounding |
@@ -505,13 +518,15 @@ def neighbours_agree(solution: Solution) -> bool:
     part, u = cloud.take(every), solution.u[:, every]
     distinct = np.unique(part.w, axis=1, return_index=True)[1]  # a repeated row is no evidence
     feet, u = foot(part.w, part.root, u).T[distinct], u[:, distinct]
-    neighbours = scipy.spatial.KDTree(feet).query(feet, k=2)[1][:, 1]
+    neighbours = np.asarray(scipy.spatial.KDTree(feet).query(feet, k=2)[1])[:, 1]
     return bool(np.sum(u * u[:, neighbours]) > max(4.5 / len(feet) ** 0.5, 0.2) * np.sum(u * u))
 
 
+# %%
+# export to varietyfit.selection
 def name_of(row: Candidate, q: int) -> str:
     """A candidate in words."""
-    return f"a {kind_of(row.dim, q)} of degree {row.degree}"
+    return ModelClass(q, row.degree, row.dim).name
 
 
 def judge(table: Table, row: Candidate, rival: Candidate | None, passed: bool) -> tuple[str, str]:
@@ -556,6 +571,8 @@ def cells(row: Candidate, floor: float) -> list[str]:
 
 def plot_scores(rows: tuple[Candidate, ...], floor: float, ax: "Axes") -> None:
     """Score against degree, a line for each dimension; estimates are hollow."""
+    from matplotlib.ticker import LogLocator
+
     for k, dim in enumerate(sorted({row.dim for row in rows}, reverse=True)):
         own, color = [row for row in rows if row.dim == dim], COLORS[k % len(COLORS)]
         degrees, scores = [row.degree for row in own], [max(row.score, floor) for row in own]
@@ -569,6 +586,10 @@ def plot_scores(rows: tuple[Candidate, ...], floor: float, ax: "Axes") -> None:
     ax.set(xlabel="degree", ylabel="score", yscale="log")
     ax.set_xticks(sorted({row.degree for row in rows}))
     ax.margins(0.08)
+    if ax.get_ylim()[1] < 300 * ax.get_ylim()[0]:  # the default labels would touch
+        ax.yaxis.set_minor_locator(LogLocator(subs=(2, 5)))
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.yaxis.set_minor_formatter("{x:g}")
     ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, borderaxespad=0)
 
 
@@ -686,7 +707,9 @@ selection = select(Cloud.of(viviani))
 assert (selection.model.dim, selection.model.degree, selection.verdict) == (1, 2, "clear")
 
 fig = plt.figure(figsize=(9, 3.4))
-plot_model(selection.solution.variety, viviani, fig.add_subplot(121, projection="3d"))
+ax = fig.add_subplot(121, projection="3d")
+plot_model(selection.solution.variety, viviani, ax)
+ax.set(xticks=[0, 0.5], yticks=[0, 0.5])
 selection.plot(fig.add_subplot(122))
 plt.show()
 
@@ -730,7 +753,7 @@ hard = {
     "no structure": rng.uniform(size=(500, 2)),
     "clear": np.column_stack([x, 2 * np.sin(x)]) + 0.05 * rng.normal(size=(500, 2)),
 }
-fig, axes = plt.subplots(1, 3, figsize=(8.5, 2.7), width_ratios=[1, 1, 1.7])
+fig, axes = plt.subplots(1, 3, figsize=(9.8, 2.6), width_ratios=[1, 1, 1.9])
 for ax, (verdict, sample) in zip(axes, hard.items()):
     selection = select(Cloud.of(sample))
     ax.plot(*sample.T, ".", color="0.45", ms=4)
@@ -745,7 +768,7 @@ plt.show()
 # method: "clear" means that the model describes these points to within their noise, not that it
 # made them. With less noise the sine would ask for a higher degree, and in the end get the verdict
 # "approximate". Errors that are correlated along a curve, as on an outline traced from pixels, are
-# a pattern too, and raise the degree in the same way.
+# a pattern too: they raise the degree, or make neighbouring residuals alike.
 #
 # ## Summary
 #

@@ -61,8 +61,9 @@ plt.show()
 # five estimators and four kinds of change, with a proof for each yes and a counterexample for each
 # no. Know what to do when the axes have different units.
 #
-# **Prerequisites.** The direct fits ([4a](4a_algorithms_algebraic.ipynb)) and the geometric fit
-# ([4b](4b_algorithms_geometric.ipynb)).
+# **Prerequisites.** The direct fits ([4a](4a_algorithms_algebraic.ipynb)), the geometric fit
+# ([4b](4b_algorithms_geometric.ipynb)) and `ModelClass`
+# ([4c2](4c2_algorithms_any_dimension.ipynb)).
 #
 # ## Invariant, or equivariant?
 #
@@ -145,10 +146,11 @@ assert (gaps[proved] < 1e-6).all() and (gaps[~proved] > 1e-3).all()
 # divided by $s^2$, for every $R$ alike. ∎
 #
 # **Bias-corrected fit.** Its quadratic form is
-# $\theta^\top\Psi(\sigma^2)\theta = \sum_i (e^{-\sigma^2\Delta/2}R^2)(w_i)$, where $\Delta$ is the
-# Laplacian. Since $(\Delta\tilde f)(Tw) = (\Delta f)(w)/s^2$, the form of $\tilde R$ on the moved
-# data at noise $s\sigma$ equals that of $R$ at $\sigma$. So the first noise level at which the form
-# has a null vector is multiplied by $s$, and the null vector is $\tilde R$. ∎
+# $\theta^\top\Psi(\sigma^2)\theta = \operatorname{mean}_i (e^{-\sigma^2\Delta/2}R^2)(w_i)$, where
+# $\Delta$ is the Laplacian. Since $(\Delta\tilde f)(Tw) = (\Delta f)(w)/s^2$, the form of
+# $\tilde R$ on the moved data at noise $s\sigma$ equals that of $R$ at $\sigma$. So the first noise
+# level at which the form has a null vector is multiplied by $s$, and the null vector is $\tilde R$.
+# ∎
 #
 # **Algebraic fit in the frame.** Translating or scaling the data moves their mean and their size
 # along with them. The normalised points, which are all that the fit sees, do not change. ∎
@@ -179,14 +181,14 @@ for operator in [squared_slope, laplacian]:
     assert sympy.poly(change).is_zero
 
 # %% [markdown]
-# The geometric proof is about the true minimum, and a solver can miss that. Ours starts from
-# Taubin's polynomials and the bias-corrected fit, which move with the data, so it tends to find the
-# same minimum in any coordinates.
+# The geometric proof is about the true minimum, and a solver can miss that. Ours builds its starts
+# from Taubin's polynomials ([4c](4c_algorithms_starts.ipynb)), which move with the data, so it
+# tends to find the same minimum in any coordinates.
 #
 # ## Why the others fail
 #
 # The paper's fit rules out $R = 0$ by $\|\theta\| = 1$. But the length of a coefficient vector is
-# no property of a curve. Here is one polynomial, $x^2 - y^2 + 1$, in four other coordinate systems.
+# no property of a curve. Here is one polynomial, $x^2 - y^2 + 1$, in five coordinate systems.
 
 # %%
 half = sympy.sqrt(2) / 2

@@ -57,8 +57,9 @@ plt.show()
 # **Goals.** Estimate the noise. Find the covariance of a fit, and turn it into a confidence band.
 # Check the band by simulation, and learn where it fails. Find the points that matter most.
 #
-# **Prerequisites.** The geometric fit and its Jacobian ([4b](4b_algorithms_geometric.ipynb)); the
-# covariance of a random vector; the SVD.
+# **Prerequisites.** The geometric fit and its Jacobian ([4b](4b_algorithms_geometric.ipynb));
+# `ModelClass` ([4c2](4c2_algorithms_any_dimension.ipynb)); the covariance of a random vector; the
+# SVD.
 #
 # ## The noise and its degrees of freedom
 #
@@ -151,7 +152,8 @@ assert abs(chi2.mean() - 25) < 1 and abs(chi2.var() - 50) < 8
 # distance, so $J$ has a null vector. We need no threshold to find its rank, since the family knows
 # its own $k$. With the $k$ largest singular values of $J = USV^\top$, put $B = VS^{-1}$. Then
 # $\delta = \sigma Bz$ for $k$ independent standard normal numbers $z$. We call the columns of $B$
-# the **modes**: the independent ways in which the fit can be wrong.
+# the **modes**: the independent ways in which the fit can be wrong. (In the code our $k$ is
+# `freedom`; the `k` of the array shapes counts the redundant parameters too.)
 #
 # The solver has already formed $J^\top J$. That squares the condition number, so on a short arc we
 # go back to $J$ and reduce it by QR, a chunk at a time.
@@ -218,8 +220,9 @@ def equation_modes(solution: Solution) -> Array:
 #
 # $$d\theta = (I - \theta\theta^\top)\,da / \|a\|.$$
 #
-# We carry each mode through this map. The result is what `fit.cov` reports for a general variety.
-# It is singular, as it must be: a unit vector cannot move along itself.
+# We carry each mode through this map. The result is what `fit.cov` will report for a general
+# variety ([6f](6f_extensions_together.ipynb)). It is singular, as it must be: a unit vector cannot
+# move along itself.
 
 
 # %%
@@ -269,7 +272,7 @@ for row in zip(["x²", "xy", "x", "y²", "y", "1"], theta, predicted, observed):
 assert np.allclose(predicted, observed, rtol=0.2)
 
 # %% [markdown]
-# One fit has predicted the spread of a thousand. Two cautions go with this matrix.
+# One fit, told $\sigma$, has predicted the spread of a thousand. Two cautions go with this matrix.
 #
 # - **Several equations** can be mixed without changing the variety. The matrix, with the columns of
 #   $\Theta$ stacked, counts only changes perpendicular to all the columns. If the degrees differ,
@@ -284,7 +287,7 @@ assert np.allclose(predicted, observed, rtol=0.2)
 #
 # How far might the curve be from where we drew it? At a point $\hat w$ on it, a change $\delta$
 # moves the curve sideways by $j^\top\delta$, where $j$ is the row that $J$ would have for a point
-# at $\hat w$. For one equation $j = \varphi(\hat w)/\|\nabla R(\hat w)\|$. The standard error is
+# at $\hat w$. For one equation $j = \phi(\hat w)/\|\nabla R(\hat w)\|$. The standard error is
 #
 # $$s(\hat w) = \sigma \|B^\top j\|.$$
 #
@@ -379,7 +382,8 @@ plt.show()
 # For a 95% chance of covering any one given point of the true curve, $t$ is the normal quantile
 # 1.96 if $\sigma$ is known, and Student's with $\nu$ degrees of freedom if it is estimated. To
 # cover the *whole* curve at once we need $\|z\| \le t$ itself to hold, and $t^2$ is a quantile of
-# $\chi^2_k$, or of $k F_{k,\nu}$ (Scheffé's band). The first case is the second with $k = 1$.
+# $\chi^2_k$, or of $k F_{k,\nu}$ (Scheffé's band). Putting $k = 1$ in these gives back the band for
+# one point, so one function serves both.
 
 
 # %%
@@ -420,7 +424,8 @@ def in_band(
 
 
 # %% [markdown]
-# The signed score is smooth, so contouring it on a grid draws even a band much thinner than a cell.
+# The quotient $R/\sqrt{R_1^2 + \dots + R_k^2}$ keeps its sign and is smooth, so contouring it on a
+# grid draws even a band much thinner than a cell.
 
 
 # %%
@@ -495,8 +500,9 @@ print(f"the simultaneous band covers the whole curve in {whole:.0%}")
 assert pointwise.min() > 0.92 and pointwise.max() < 0.98 and whole > 0.95
 
 # %% [markdown]
-# The promise is kept all round the ellipse, gap included. Scheffé's band errs on the safe side,
-# since not every combination of the modes shows up as the error at some point.
+# The promise is kept to within two per cent all round the ellipse, gap included. Scheffé's band
+# errs on the safe side, since not every combination of the modes shows up as the error at some
+# point.
 #
 # ## Where first order breaks down
 #
@@ -518,11 +524,11 @@ parabola = sample_curve(named_curve("parabola"), [-1, 1, 1, 2.2], 20, even=True)
 noises = [0.003, 0.01, 0.03, 0.1, 0.2]
 by_noise = [coverage(repeat(parabola, s, 80), parabola).mean() for s in noises]
 
-t = np.linspace(-1, 1, 301)
+t = np.linspace(-1, 1, 601)
 cissoid = np.column_stack([1 - t**2, 2 * t**3]) / (1 + t**2)[:, None]
-covered = coverage(repeat(cissoid, 0.005, 60, degree=3), cissoid).mean(axis=0)
-by_place = (covered[150:] + covered[150::-1]) / 2  # the two branches are mirror images
-from_cusp = np.linalg.norm(cissoid[150:] - [1, 0], axis=1)
+covered = coverage(repeat(cissoid, 0.005, 120, degree=3), cissoid).mean(axis=0)
+by_place = (covered[300:] + covered[300::-1]) / 2  # the two branches are mirror images
+from_cusp = np.linalg.norm(cissoid[300:] - [1, 0], axis=1)
 
 sizes = [30, 300, 3000, 10_000]
 rings = [on_ellipse(np.linspace(0, 2 * np.pi, size, endpoint=False)) for size in sizes]
@@ -536,8 +542,8 @@ assert by_size[0] > 0.9 and by_size[-1] < 0.7
 fig, axes = plt.subplots(1, 3, figsize=(9, 2.9), sharey=True)
 axes[0].semilogx(noises, by_noise, "o-")
 axes[0].set(title="parabola, $N = 20$", xlabel="$\\sigma$", ylabel="coverage", ylim=(0, 1.02))
-axes[1].semilogx(from_cusp[3::3], by_place[3::3], ".-")
-axes[1].set(title="cissoid, $N = 301$, $\\sigma = 0.005$", xlabel="distance from the cusp")
+axes[1].semilogx(from_cusp[6::6], by_place[6::6], ".-")
+axes[1].set(title="cissoid, $N = 601$, $\\sigma = 0.005$", xlabel="distance from the cusp")
 axes[2].semilogx(sizes, by_size, "o-")
 axes[2].set(title="whole ellipse, $\\sigma = 0.1$", xlabel="$N$")
 for ax in axes:

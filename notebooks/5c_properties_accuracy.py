@@ -80,9 +80,11 @@ plt.show()
 # $$\operatorname{cov}\delta = \sigma^2 KK^\top = \sigma^2 (J^\top J)^{-1} + \sigma^2 EE^\top
 # \succeq \sigma^2 (J^\top J)^{-1}.$$
 #
-# This is the **Kanatani-Cramér-Rao (KCR) bound**, and the geometric fit, with $E = 0$, attains it.
-# At the true point $i$ it allows a squared error of $\sigma^2 h_i$, and the leverages $h_i$ add up
-# to $k$. So in our measure the bound is the same for every curve:
+# The sign $\succeq$ says that the difference is positive semidefinite: no combination of the
+# parameters has a smaller variance. This is the **Kanatani-Cramér-Rao (KCR) bound**, and the
+# geometric fit, with $E = 0$, attains it. At the true point $i$ it allows a squared error of
+# $\sigma^2 h_i$, and the leverages $h_i$ add up to $k$. So in our measure, and to first order, the
+# bound is the same for every curve:
 #
 # $$\text{error} \ge \sigma\sqrt{k/N}.$$
 
@@ -102,7 +104,7 @@ assert np.isclose(np.sqrt(np.mean(bounds**2)), 0.1 * np.sqrt(5 / 40))
 # %%
 probes = arc(100)
 slopes = np.linalg.norm(probes * [2, 8], axis=1)  # of R = x² + 4y² - 4
-curvature = 128 / slopes**3
+curvature = 128 / slopes**3  # (Rxx Ry² + Ryy Rx²) / |∇R|³, on the ellipse
 J = monomial_matrix(probes, 2).T / slopes[:, None]
 shift = J @ np.linalg.lstsq(J, curvature / 2, rcond=1e-10)[0]
 bias = np.sqrt(np.mean(shift**2))

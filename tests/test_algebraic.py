@@ -165,3 +165,11 @@ def test_a_planar_ellipse_gets_a_plane_and_a_transverse_surface(degree):
     for method in ("algebraic", "bias-corrected"):
         with pytest.raises(FitError, match="degree 1.*taubin"):
             direct_fit(cloud, degree, 1, method)
+
+
+def test_taubin_remembers_each_basis_and_each_cloud_separately():
+    cloud, lines = Cloud.of(ellipse(50, 0.05)), up_to(CONIC, 1)
+    conic, line = taubin(cloud, CONIC), taubin(cloud, CONIC, lines)
+    assert taubin(cloud, CONIC) is conic and taubin(cloud, CONIC, lines.copy()) is line
+    assert line[0][0] == pytest.approx(scipy.linalg.svdvals(cloud.w)[-1] / np.sqrt(50))
+    assert taubin(cloud.take(slice(5)), CONIC)[0][0] < 1e-10 < conic[0][0]

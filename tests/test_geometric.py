@@ -10,12 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy.abc import x, y, z
 
+from varietyfit import starts
 from varietyfit.algebraic import Cloud
 from varietyfit.geometric import ModelClass, coefficients_in, freedom
 from varietyfit.nearest import distance
 from varietyfit.plotting import sample_curve
 from varietyfit.points import FitError
 from varietyfit.polynomials import monomials
+from varietyfit.solver import race
 from varietyfit.variety import Variety
 
 # Each reference misfit is the better of two local fits that were started at the true curve.
@@ -277,6 +279,27 @@ def test_awkward_data_get_a_true_misfit_that_beats_simpler_fits(case):
     assert solution.misfit <= 1.0001 * geometric(points, 1, dim).misfit
     if solution.converged:  # then starting again from the answer gains nothing
         assert geometric(points, degree, dim, solution.variety).misfit > 0.99 * solution.misfit
+
+
+def test_the_search_outlasts_a_fruitless_wave_on_an_outline_that_no_degree_fits(monkeypatch):
+    costs = []
+
+    def recorded(*arguments):
+        state = race(*arguments)
+        costs.append(state.cost[0])
+        return state
+
+    monkeypatch.setattr(starts, "race", recorded)
+    t, gains = np.linspace(0, 2 * np.pi, 80, endpoint=False), []
+    for seed in (1, 5, 8, 11):
+        rng = np.random.default_rng(seed)
+        radius = 1 + sum(rng.normal(0, 0.06) * cos(k * t + rng.uniform(0, 6)) for k in range(2, 9))
+        costs.clear()
+        solution = geometric((radius * [cos(t), sin(t)]).T, 5)
+        best = np.minimum.accumulate(costs)
+        fruitless = best[1:][best[1:] > 0.995 * best[:-1]]
+        gains.append(1 - solution.cost / fruitless.max(initial=best[-1]))
+    assert max(gains) > 0.05
 
 
 def test_a_start_is_followed_to_its_own_minimum():

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from numpy import cos, pi, sin
 
 from varietyfit.algebraic import Cloud
+from varietyfit.geometric import ModelClass
 from varietyfit.plotting import sample_curve
 from varietyfit.points import FitError
-from varietyfit.selection import select
+from varietyfit.selection import neighbours_agree, select
 from varietyfit.variety import named_curve
 
 SHAPES = {  # of two angles: the coordinates, and the true (dimension, degree)
@@ -136,6 +137,28 @@ def test_a_shape_of_no_low_degree_is_approximate():
     t = rng.uniform(0, 2 * pi, 600)
     gear = (1 + 0.01 * cos(7 * t) + 0.006 * sin(5 * t)) * [cos(t), sin(t)]
     assert outcome(gear.T + 0.01 * rng.normal(size=(600, 2))) == (1, 2, "approximate")
+
+
+def test_ripples_too_fine_for_the_pattern_test_are_approximate():
+    t = np.linspace(0, 2 * pi, 400, endpoint=False)
+    smooth = np.column_stack([2 * cos(t), sin(t)])
+    noise = np.random.default_rng(0).normal(0, 0.002, smooth.shape)
+    selection = select(Cloud.of((1 + 0.01 * cos(25 * t))[:, None] * smooth + noise))
+    assert selection.verdict == "approximate"
+    assert "Neighbouring residuals" in selection.note
+    assert outcome(smooth + noise) == (1, 2, "clear")
+
+
+def test_a_repeated_point_is_not_its_own_neighbour():
+    cloud = Cloud.of(np.tile(points_on("ellipse", 200, 0.01), (2, 1)))
+    assert not neighbours_agree(ModelClass.of(2, 2).geometric(cloud))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_surface_that_threads_few_points_does_not_hide_the_curve(seed):
+    t = np.linspace(0, 4 * pi, 90, endpoint=False)
+    viviani = np.column_stack([1 + cos(t), sin(t), 2 * sin(t / 2)])
+    assert outcome(np.random.default_rng(seed).normal(viviani, 0.01)) == (1, 2, "clear")
 
 
 def test_known_noise_decides_the_dimension():

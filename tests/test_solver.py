@@ -8,7 +8,7 @@ from varietyfit import solver
 from varietyfit.algebraic import Cloud, taubin, up_to
 from varietyfit.nearest import distance
 from varietyfit.polynomials import monomials
-from varietyfit.solver import Span, begin, evaluate, is_minimum, minimize, solve
+from varietyfit.solver import Round, Span, begin, evaluate, is_minimum, minimize, solve
 
 CONIC = monomials(2, 2)
 CIRCLES = np.array(
@@ -165,3 +165,23 @@ def test_params_of_inverts_theta():
     family = Span(phi, [up_to(phi, 1), rng.normal(size=(10, 7))])
     params = family.tidy(rng.normal(size=(1, 11)))
     np.testing.assert_allclose(family.params_of(3 * family.theta(params)[0]), params)
+
+
+@pytest.mark.parametrize("bend", [1, -0.3, 1e-12, 0])
+def test_the_closed_form_agrees_with_projection_as_a_circle_straightens(bend):
+    cloud, params = Cloud.of(arc(30, 0.05)), np.array([[bend, 0.6, 0.8, -0.2]])
+    quick, slow = (
+        evaluate(kind(CONIC, [CIRCLES]), cloud, params, np.zeros((1, 2, 30)), 0.0, exact=True)
+        for kind in (Round, Span)
+    )
+    for ours, expected in zip(quick, slow, strict=True):
+        np.testing.assert_allclose(ours, expected, rtol=1e-7, atol=1e-8)
+
+
+def test_the_closed_form_is_only_for_round_noise():
+    cloud, family = Cloud.of(arc(30, 0.05)), Round(CONIC, [CIRCLES])
+    oval = Cloud(cloud.frame, cloud.w, np.diag([1, 0.5])[..., None].repeat(30, axis=2))
+    start = np.array([[1.0, 0, 0, -1]])
+    expected = solve(Span(CONIC, [CIRCLES]), oval, start).misfit
+    assert solve(family, oval, start).misfit == pytest.approx(expected)
+    assert solve(family, cloud, start).misfit != pytest.approx(expected, rel=0.05)

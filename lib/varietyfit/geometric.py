@@ -38,10 +38,14 @@ def fit_hypersurface(
     return best_fit(family, cloud, ratios)
 
 
+def count_multiples(phi: Monomials, degrees: list[int], degree: int) -> int:
+    """How many products of a monomial and an equation of these `degrees` stay within `degree`."""
+    return sum(int(np.count_nonzero(phi.degrees <= degree - each)) for each in degrees)
+
+
 def freedom(phi: Monomials, degrees: list[int]) -> int:
     """The parameters of equations of these degrees, less the multiples of one another."""
-    sizes = np.cumsum(np.bincount(phi.degrees))
-    return int(sum(sizes[d] - sum(sizes[d - e] for e in degrees if e <= d) for d in degrees))
+    return sum(int(np.sum(phi.degrees <= d)) - count_multiples(phi, degrees, d) for d in degrees)
 
 
 def intersections(cloud: Cloud, phi: Monomials, degrees: list[int]) -> Span:
@@ -58,11 +62,11 @@ def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int], bes
     """
     slopes, best_slopes = np.linalg.norm(cloud.slopes(phi) @ [theta, best], axis=1)
     noise = (np.linalg.norm(cloud.triangle(phi) @ best, axis=0) / best_slopes).max()
-    bases, sizes = [], np.cumsum(np.bincount(phi.degrees))
+    bases = []
     for equation, degree in zip(theta.T / slopes[:, None], degrees, strict=True):
-        ratios, vectors = taubin(cloud, phi, up_to(phi, degree))
-        multiples = sum(sizes[degree - lower] for lower in degrees if lower <= degree)
-        absent = sizes[degree] - len(ratios)  # `taubin` leaves out what has no value and no slope
+        ratios, vectors = taubin(cloud, phi, basis := up_to(phi, degree))
+        multiples = count_multiples(phi, degrees, degree)
+        absent = basis.shape[1] - len(ratios)  # `taubin` leaves out what has no value and no slope
         spare = np.count_nonzero(ratios < (1 + 3 / np.sqrt(len(cloud))) * noise)
         bases.append(np.column_stack([equation, vectors[:, max(multiples - absent, spare) :]]))
     return Span(phi, bases)

@@ -17,7 +17,7 @@ from varietyfit.points import Array, FitError, require_points
 from varietyfit.polynomials import MAX_MONOMIALS, jet, monomials, unpack
 from varietyfit.projection import dot, foot, normal_basis, progress, times
 from varietyfit.solver import Solution, evaluate
-from varietyfit.variety import Variety, kind_of
+from varietyfit.variety import Variety
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -277,13 +277,13 @@ def neighbours_agree(solution: Solution) -> bool:
     part, u = cloud.take(every), solution.u[:, every]
     distinct = np.unique(part.w, axis=1, return_index=True)[1]  # a repeated row is no evidence
     feet, u = foot(part.w, part.root, u).T[distinct], u[:, distinct]
-    neighbours = scipy.spatial.KDTree(feet).query(feet, k=2)[1][:, 1]
+    neighbours = np.asarray(scipy.spatial.KDTree(feet).query(feet, k=2)[1])[:, 1]
     return bool(np.sum(u * u[:, neighbours]) > max(4.5 / len(feet) ** 0.5, 0.2) * np.sum(u * u))
 
 
 def name_of(row: Candidate, q: int) -> str:
     """A candidate in words."""
-    return f"a {kind_of(row.dim, q)} of degree {row.degree}"
+    return ModelClass(q, row.degree, row.dim).name
 
 
 def judge(table: Table, row: Candidate, rival: Candidate | None, passed: bool) -> tuple[str, str]:
@@ -323,6 +323,8 @@ def cells(row: Candidate, floor: float) -> list[str]:
 
 def plot_scores(rows: tuple[Candidate, ...], floor: float, ax: "Axes") -> None:
     """Score against degree, a line for each dimension; estimates are hollow."""
+    from matplotlib.ticker import LogLocator
+
     for k, dim in enumerate(sorted({row.dim for row in rows}, reverse=True)):
         own, color = [row for row in rows if row.dim == dim], COLORS[k % len(COLORS)]
         degrees, scores = [row.degree for row in own], [max(row.score, floor) for row in own]
@@ -336,6 +338,10 @@ def plot_scores(rows: tuple[Candidate, ...], floor: float, ax: "Axes") -> None:
     ax.set(xlabel="degree", ylabel="score", yscale="log")
     ax.set_xticks(sorted({row.degree for row in rows}))
     ax.margins(0.08)
+    if ax.get_ylim()[1] < 300 * ax.get_ylim()[0]:  # the default labels would touch
+        ax.yaxis.set_minor_locator(LogLocator(subs=(2, 5)))
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.yaxis.set_minor_formatter("{x:g}")
     ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, borderaxespad=0)
 
 

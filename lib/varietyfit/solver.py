@@ -309,6 +309,9 @@ def finish(family: Family, cloud: Cloud, state: State) -> Solution:
     return Solution(family, cloud, params, variety, u, float(cost), normal, converged)
 
 
+SMALL_SAMPLE, LARGE_SAMPLE = 250, 2000  # enough to rank many starts, and to trust one
+
+
 def race(family: Family, cloud: Cloud, starts: Array, noise: float) -> State:
     """Run the starts to rough convergence, and rank them. `noise` is a rough σ in the frame."""
     state = minimize(family, cloud, begin(family, cloud, starts, noise), 1e-3, 30)
@@ -318,9 +321,6 @@ def race(family: Family, cloud: Cloud, starts: Array, noise: float) -> State:
 def heat(family: Family, cloud: Cloud) -> Cloud:
     """The sample on which many starts first compete."""
     return cloud.sample(max(SMALL_SAMPLE, 10 * family.freedom))
-
-
-SMALL_SAMPLE, LARGE_SAMPLE = 250, 2000  # enough to rank many starts, and to trust one
 
 
 def front_runners(state: State) -> Array:
