@@ -43,19 +43,21 @@ plt.show()
 # as the two extremes of that. Know when a partial point tells something about the model, and when
 # the model tells something about the point.
 #
-# **Prerequisites.** Nearest points ([2f](2f_framework_nearest_points.ipynb)) and the geometric fit
-# ([4b](4b_algorithms_geometric.ipynb)).
+# **Prerequisites.** Nearest points ([2f](2f_framework_nearest_points.ipynb)), the geometric fit
+# ([4b](4b_algorithms_geometric.ipynb)) and `ModelClass`
+# ([4c2](4c2_algorithms_any_dimension.ipynb)).
 #
 # ## A metric for each point
 #
-# Let point $i$ have Gaussian noise of covariance $C_i = L_i L_i^\top$. Maximum likelihood minimises
+# Let the point $w_i$ have Gaussian noise of covariance $C_i = L_i L_i^\top$. We call $L_i$ a *root*
+# of $C_i$. The most likely model $\mathscr{B}$ minimises
 #
 # $$\chi^2 = \sum_i \|u_i\|^2 \quad \text{subject to} \quad w_i + L_i u_i \in \mathscr{B}.$$
 #
-# Where $C_i$ is invertible, $\|u_i\|$ is the Mahalanobis distance. But this form needs no inverse,
-# so a variance may be zero: that coordinate is exact and does not move. The projection and the
-# solver already take a root $L_i$ for each point. We need only make the roots from what a user
-# knows.
+# The point moves by $e_i = L_i u_i$ to its foot. Where $C_i$ is invertible,
+# $\|u_i\|^2 = e_i^\top C_i^{-1} e_i$, the squared *Mahalanobis distance*. But our form needs no
+# inverse, so a variance may be zero: that coordinate is exact and does not move. The projection and
+# the solver already take a root for each point. We need only make the roots from what a user knows.
 #
 # The next cells are exported to the library: after editing one, save, run `make notebooks` and
 # restart the kernel to carry the edit into later chapters ([8](8_programs.ipynb)).
@@ -91,6 +93,8 @@ from varietyfit.solver import Solution
 from varietyfit.variety import Variety
 
 
+# %%
+# export to varietyfit.noise
 def refuse(bad: Mask | np.bool_, fault: str, remedy: str) -> None:
     """Raise if any row is marked."""
     if bad.any():
@@ -153,20 +157,21 @@ def root_of_cov(cov: Array, seen: Mask) -> Array:
 # %% [markdown]
 # ## What a partial point tells
 #
-# A point with $k$ coordinates missing is really a flat of dimension $k$: all the points that it
-# might be. A model of codimension $c$ in general meets such a flat when $k \ge c$, whatever its
-# parameters, so the distance is zero and there is nothing to learn. Otherwise $c - k$ residuals are
-# left.
+# A row of the data is *whole* if it has every coordinate, and otherwise *partial*. With $k$
+# coordinates missing it is really a *flat*, an affine set of dimension $k$: all the points that it
+# might be. A model of dimension $m$ has the codimension $c = q - m$. When $k \ge c$, a model that
+# crosses the flat still does so after a small change, so the distance stays zero and there is
+# nothing to learn. Otherwise $c - k$ residuals are left.
 #
 # | model | $c$ | one coordinate missing | its completion |
 # |---|---|---|---|
-# | curve in the plane, surface in space | 1 | no residual | up to $d$ choices |
+# | curve in the plane, surface in space | 1 | no residual | up to $d$ choices at degree $d$ |
 # | curve in space | 2 | one residual | usually unique |
 #
 # Rows with $k \ge c$ therefore stay out of the fit. (One whose flat misses the model altogether
 # does say that the model should reach further; we let that go.) For the others, a missing
-# coordinate is a guess with a huge variance. It keeps a pull of one part in `LOOSE`², and we remove
-# that by moving the guess to the foot and fitting again.
+# coordinate is a guess with a huge variance. Its weight is a millionth of the others' but not zero,
+# so we move the guess to the foot, where it pulls no more, and fit again.
 
 # %%
 # export to varietyfit.noise
@@ -194,6 +199,11 @@ def loosen(root: Array | None, missing: Mask, spread: Array, looseness: float) -
     free = eye * (looseness * shares[:, None] * spread * missing)[:, None]
     square = np.linalg.qr(np.concatenate([root, free], axis=2).mT, mode="r")  # L Lᵀ = their sum
     return np.asarray(square).T.copy()
+
+
+def points_last(root: Array | None) -> Array | None:
+    """Roots (N, q, q) in the layout that the projection takes, (q, q, N)."""
+    return None if root is None else root.transpose(1, 2, 0).copy()
 
 
 # %% [markdown]
@@ -229,9 +239,9 @@ def candidates(variety: Variety, points: Array, root: Array | None, data: Array)
 
 
 # %% [markdown]
-# A foot is as good as the best if its $\|u\|^2$ is within $4\sigma^2$ of it. Two good feet that are
-# well apart make the completion *ambiguous*. We then return the one nearest to the other data, and
-# say so.
+# A foot is as good as the best if it adds no more than 4 to $\chi^2$, the square of two standard
+# deviations. Two good feet that are well apart make the completion *ambiguous*. We then return the
+# one nearest to the other data, and say so.
 
 
 # %%
@@ -246,9 +256,8 @@ def complete(
     """
     frame, missing, spread = variety.frame, np.isnan(points), spread_of(data)
     feet, w = candidates(variety, points, root, data), frame.enter(points)
-    known = None if root is None else root.transpose(1, 2, 0)
     moves = np.where(missing.T, 0 * feet, feet - w)
-    costs = np.nan_to_num(np.square(offset_for(known, moves)).sum(axis=1), nan=np.inf)
+    costs = np.nan_to_num(np.square(offset_for(points_last(root), moves)).sum(axis=1), nan=np.inf)
     good = np.isfinite(costs) & (costs <= costs.min(axis=0) + 4 * noise**2)
 
     def standard(w: Array) -> Array:  # rows, in spreads from the middle of the data
@@ -271,6 +280,8 @@ def complete(
     return best, doubtful | (missing.sum(axis=1) > variety.q - variety.dim)
 
 
+# %%
+# export to varietyfit.noise
 def reach(variety: Variety, w: Array, root: Array | None) -> Array:
     """`offsets` in the noise's metric; NaN where exact coordinates keep a point off the variety."""
     if root is None:
@@ -352,7 +363,7 @@ class Observations:
         frame, w = normalize(points if self.used.all() else points[self.used])
         root = self.roots(self.used)
         if self.filled is None:
-            return Cloud(frame, w, None if root is None else root.transpose(1, 2, 0).copy())
+            return Cloud(frame, w, points_last(root))
         missing = np.isnan(self.points[self.used])
         root = loosen(root, missing, spread_of(self.points), self.looseness)
         return Cloud(frame, w, root, missing=int(missing.sum()))
@@ -413,6 +424,10 @@ def fit_with_gaps(
     return current, solution
 
 
+# %% [markdown]
+# After the fit, every row gets its foot, and a partial row its completion.
+
+
 # %%
 # export to varietyfit.noise
 def feet_of(given: Observations, variety: Variety, solution: Solution | None) -> Feet:
@@ -443,8 +458,7 @@ def feet_of(given: Observations, variety: Variety, solution: Solution | None) ->
             moves[part] = np.where(
                 missing[part], 0, (feet - frame.enter(points[part])).T * frame.scale
             )
-            known = None if root is None else root.transpose(1, 2, 0)
-            residuals[part] = np.linalg.norm(offset_for(known, moves[part].T), axis=0)
+            residuals[part] = np.linalg.norm(offset_for(points_last(root), moves[part].T), axis=0)
         completed = np.where(missing, projections, points)
     distances = np.sqrt(np.einsum("ni,ni->n", moves, moves))
     return Feet(projections, distances, residuals, completed, ambiguous)
@@ -515,7 +529,7 @@ def observe(
 # ## The weighted fit
 #
 # Back to the opening picture. If the stated errors are right, $\chi^2$ should be near the degrees
-# of freedom $\nu$, give or take $\sqrt{2\nu}$.
+# of freedom $\nu$, give or take $\sqrt{2\nu}$. Here $\nu$ is 30 points less 5 parameters.
 
 # %%
 seen, weighted = observe(measured, sigma=sigmas).fit(conics)
@@ -568,8 +582,9 @@ plt.show()
 
 # %% [markdown]
 # Two of the dotted lines cut the ellipse twice, and are reported as ambiguous. For $x = 1$ the data
-# suggest the upper point, but the model allows both. The third line misses the ellipse and has one
-# nearest point. None of the three added a degree of freedom.
+# suggest the upper point, but the model allows both. The third line misses the ellipse: that row
+# keeps its measured $x$, and takes the $y$ at which it comes nearest. None of the three had any say
+# in the fit.
 #
 # ## Gaps in space
 #
@@ -599,7 +614,7 @@ assert summary["impute"][0] < 0.7 * summary["omit"][0] and solution.dof == 2 * 1
 # ## Summary
 #
 # - A root $L$ of each point's covariance turns the geometric fit into maximum likelihood.
-# - Zero variance is regression, and infinite variance is a missing coordinate.
+# - Zero variance in $x$ gives regression, and infinite variance is a missing coordinate.
 # - A row with $k$ coordinates missing has $\max(c - k, 0)$ residuals on a model of codimension $c$.
 # - A completion is where a flat meets the model. There may be several: read `ambiguous`.
 #

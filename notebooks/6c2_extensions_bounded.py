@@ -26,8 +26,8 @@ ax.figure.legend(loc="outside upper center", ncols=2)
 plt.show()
 
 # %% [markdown]
-# The quartic follows the points, and has other branches where no point objects. The paper has only
-# a heading here; the chapter is ours.
+# The best curve of degree 4 follows the points, but it does not close round them, and it has more
+# branches where there are no points at all. The paper has only a heading here; the chapter is ours.
 #
 # **Goals.** Prove a model bounded from its coefficients. Fit among bounded models with the same
 # solver. Understand why a best bounded model may not exist.
@@ -38,14 +38,14 @@ plt.show()
 # ## The leading form decides
 #
 # Far out, $R$ is ruled by its terms of highest degree, the *leading form* $R_d$. If $R_d > 0$ in
-# every direction, then $R > 0$ outside some ball and the model is compact. If $R_d$ takes both
-# signs, so does $R$ on every large sphere, and the model is unbounded. For odd $d$ that always
-# happens, since $R_d(-w) = -R_d(w)$.
+# every direction, then $R > 0$ outside some ball and the model is bounded (or *compact*: a variety
+# is always closed). If $R_d$ takes both signs, so does $R$ on every large sphere, and the model is
+# unbounded. For odd $d$ that always happens, since $R_d(-w) = -R_d(w)$.
 #
-# Let $m(w)$ hold the monomials of degree $d/2$. Any form of even degree is $m^\top G m$ for some
+# Let $v(w)$ hold the monomials of degree $d/2$. Any form of even degree is $v^\top G v$ for some
 # symmetric *Gram matrix* $G$, and a positive definite $G$ proves it positive. By a theorem of
-# Hilbert no positive form is missed in the plane, for quadrics, or for quartics in space. Elsewhere
-# a few are.
+# Hilbert every positive form has such a $G$ if $q = 2$, if $d = 2$, or if $q = 3$ and $d = 4$. In
+# all other cases some have none, and we cannot prove those bounded.
 #
 # The next cells are exported to the library: after editing one, save, run `make notebooks` and
 # restart the kernel to carry the edit into later chapters ([8](8_programs.ipynb)).
@@ -76,13 +76,14 @@ from varietyfit.geometric import ModelClass, coefficients_in
 from varietyfit.points import Array, FitError
 from varietyfit.polynomials import Monomials, as_degree, bombieri
 from varietyfit.projection import combine, dot, foot
-from varietyfit.solver import Family, Solution, solve
+from varietyfit.solver import Family, Solution, Span, solve
+from varietyfit.uncertainty import jacobians
 from varietyfit.variety import Variety
 
 
 @cache
 def squares(phi: Monomials) -> Array:
-    """The map (n, h, h) from a Gram matrix G to the form mᵀ G m, scaled so that I gives |w|ᵈ."""
+    """The map (n, h, h) from a Gram matrix G to the form vᵀ G v, scaled so that I gives |w|ᵈ."""
     half = np.flatnonzero(2 * phi.degrees == phi.degree)
     powers, weights = np.array(phi.powers)[half], bombieri(phi)[phi.degree // 2, half] ** -0.5
     table = np.zeros((phi.n, len(half), len(half)))
@@ -93,7 +94,9 @@ def squares(phi: Monomials) -> Array:
 
 # %% [markdown]
 # Above degree 2 a form has many Gram matrices, since $x^2 \cdot y^2 = xy \cdot xy$. We look for the
-# most definite one. The problem is convex, and a logarithmic barrier solves it.
+# most definite one: the largest $t$ for which some $G - tI$ is positive semidefinite. The problem
+# is convex. Adding $\mu \log\det(G - tI)$ to $t$ keeps Newton's method inside the allowed set, and
+# we let $\mu$ shrink to zero.
 
 
 # %%
@@ -128,6 +131,8 @@ def best_gram(phi: Monomials, theta: Array) -> Array:
     return np.asarray(size * (slack + t * np.eye(h)))
 
 
+# %%
+# export to varietyfit.bounded
 def is_bounded(variety: Variety, cloud: Cloud) -> bool:
     """Is the leading form of a hypersurface fitted to the cloud definite, beyond rounding?
 
@@ -145,13 +150,16 @@ assert not is_bounded(Variety.from_equations(x**4 - 2.01 * x**2 * y**2 + y**4 - 
 assert not is_bounded(free.variety, stone)
 
 # %% [markdown]
+# The test is sharp: $x^4 - k x^2 y^2 + y^4$ is positive just when $k < 2$, and it tells 1.99 from
+# 2.01.
+#
 # ## A family of bounded models
 #
 # Writing $G = AA^\top$ makes the form nonnegative for every $A$. That is not quite enough. Ellipses
 # fitted to a hyperbola's points grow ever longer, towards a parabola, and none of them is best: the
-# bounded models are an open set. We close it with a margin $\varepsilon$,
+# positive forms are an open set. We close it with a margin $\varepsilon$,
 #
-# $$R_d(w) = \|A^\top m(w)\|^2 + \varepsilon\, s\, \|w\|^d,$$
+# $$R_d(w) = \|A^\top v(w)\|^2 + \varepsilon\, s\, \|w\|^d,$$
 #
 # where $s$ is the typical slope of the rest of $R$ at the data, so that scaling $R$ changes
 # nothing. With chosen terms, the form is projected onto those that they allow. For a symmetry that
@@ -219,9 +227,10 @@ class Coercive(Family):
 
 
 # %% [markdown]
-# At the edge, $A$ loses rank and so does the Jacobian. The solver's model of the cost, $J^\top J$,
-# then promises gains beyond the edge, and it would never call its minimum converged. We add the
-# curvature that it lacks and ask again.
+# When the constraint binds, the fit lies at the *edge* of the family, where $A$ loses rank and so
+# does the Jacobian $J$. The solver's model of the cost, $J^\top J$, then promises gains beyond the
+# edge, and it would never call its minimum converged. We add the curvature that it lacks and ask
+# again.
 
 
 # %%
@@ -240,6 +249,23 @@ def at_rest(family: Coercive, solution: Solution) -> bool:
     hessian[-len(bend) :, -len(bend) :] += bend
     gradient = family.tangents(params)[0, :, 0] @ pull
     return bool(gradient @ np.linalg.solve(hessian, gradient) < 1e-6 * solution.cost)
+
+
+# %% [markdown]
+# The same loss of rank makes $A$ useless for standard errors. So once the fit is found, we describe
+# it by the parameters of the unconstrained family, and take the Jacobian with respect to those.
+
+
+# %%
+# export to varietyfit.bounded
+def restate(solution: Solution, family: Family) -> Solution:
+    """The same model as a member of a span that contains it, with that span's JᵀJ."""
+    assert isinstance(family, Span)
+    moved = replace(
+        solution, family=family, params=family.params_of(solution.variety.coefficients)[0]
+    )
+    normal = sum(j[:, 0] @ j[:, 0].T for _, j in jacobians(moved, moved.cloud, moved.u))
+    return replace(moved, normal=np.asarray(normal))
 
 
 # %% [markdown]
@@ -290,7 +316,7 @@ class Bounded(Constrained):
                 f"No start led to {self.name}. The terms of highest degree must combine into a "
                 "form that is positive in every direction: add terms, or drop bounded=True."
             )
-        return best
+        return restate(best, free.family)
 
 
 # %% [markdown]
@@ -368,8 +394,8 @@ ax.figure.legend(loc="outside upper center", ncols=3)
 plt.show()
 
 # %% [markdown]
-# The branches to infinity have closed up, for less than 15% more misfit. Bounded does not mean
-# tight, though: a compact model may still have lobes or loops where there are no data.
+# The outline has closed and no branch runs to infinity, for less than 15% more misfit. Bounded does
+# not mean tight, though: there is a large loop above the stone, where there are no data.
 #
 # ## At the edge
 #
@@ -383,17 +409,20 @@ parabola = constrained(2, terms=[y**2, x, 1]).geometric(Cloud.of(branch))
 print(f"misfit {edge.misfit:.3f}; the parabola's {parabola.misfit:.3f}")
 assert parabola.misfit < edge.misfit < 1.15 * parabola.misfit
 
-ax = draw(edge.variety, [0, 12, -6, 6], color=BLUE, label="bounded")
-draw(parabola.variety, [0, 12, -6, 6], ax, color=RED, linestyle="-.", label="parabola")
-ax.plot(*branch.T, "k.", label="data")
-ax.figure.legend(loc="outside right center")
+ax = draw(edge.variety, [-1, 32, -10, 10], color=BLUE, label="bounded")
+draw(parabola.variety, [-1, 32, -10, 10], ax, color=RED, linestyle="-.", label="parabola")
+ax.plot(*branch.T, "k.", ms=3, label="data")
+ax.figure.legend(loc="outside upper center", ncols=3)
 plt.show()
 
 # %% [markdown]
 # The answer is a long ellipse, nearly as good as the parabola that no ellipse can reach. Its far
-# end is set by the margin and not by the data, so do not measure it. A solution whose family is
-# `Coercive` is one that the constraint has changed. To measure an ellipse, use
-# [6d](6d_extensions_shapes.ipynb), which refuses such data.
+# end is set by the margin and not by the data, so do not measure it. To measure an ellipse, use
+# [6d2](6d2_extensions_ellipses.ipynb), which refuses such data.
+#
+# The standard errors and bands of [5b](5b_properties_sensitivity.ipynb) still work at the edge.
+# They are those of an unconstrained curve in the same place: they take no credit for the
+# constraint, and no account of the bias that it brings if the true curve is unbounded.
 #
 # ## Summary
 #
@@ -414,7 +443,7 @@ plt.show()
 #
 # </details>
 #
-# **2.** *(pencil)* Find all Gram matrices of $x^4 + y^4$ for $m = (x^2, \sqrt2\,xy, y^2)$.
+# **2.** *(pencil)* Find all Gram matrices of $x^4 + y^4$ for $v = (x^2, \sqrt2\,xy, y^2)$.
 #
 # <details><summary>Solution</summary>
 #

@@ -35,14 +35,16 @@ free = ModelClass.of(2, degree=6).geometric(Cloud.of(petals))
 show_rose(free.variety, color=RED, linestyle="-.", label="any sextic")
 
 # %% [markdown]
-# The free sextic passes closer to the points than the rose does, and is no rose. The paper has only
-# a heading for this subject; the chapter is ours.
+# The free sextic (a curve of degree 6) passes closer to the points than the rose does, yet it loses
+# the petals that have few points. The paper has only a heading for this subject; the chapter is
+# ours.
 #
 # **Goals.** Confine a fit to chosen terms, and make it pass through given points. Keep both
 # accurate far from the origin.
 #
-# **Prerequisites.** Direct fits ([4a](4a_algorithms_algebraic.ipynb)) and the geometric fit
-# ([4b](4b_algorithms_geometric.ipynb), [4c](4c_algorithms_starts.ipynb)).
+# **Prerequisites.** Direct fits ([4a](4a_algorithms_algebraic.ipynb)), the geometric fit
+# ([4b](4b_algorithms_geometric.ipynb)) and `ModelClass`
+# ([4c2](4c2_algorithms_any_dimension.ipynb)).
 #
 # ## Chosen terms
 #
@@ -54,9 +56,10 @@ show_rose(free.variety, color=RED, linestyle="-.", label="any sextic")
 # | graph of a cubic | $y,\ x^3,\ x^2,\ x,\ 1$ |
 # | conic symmetric about both axes | $x^2,\ y^2,\ 1$ |
 #
-# Then $\theta = B\alpha$, where the columns of $B$ hold the terms' coefficients. All our fits
-# accept such a basis, so there is no new algorithm to write. First we read the terms. A symbol
-# means the column of that name, and $x, y, z$ mean the first three where that contradicts no name.
+# Then $\theta = B\alpha$, where the columns of $B$ hold the terms' coefficients and $\alpha$ is
+# the unknown. All our fits accept such a basis, so there is no new algorithm to write. First we
+# read the terms. A symbol means the data's column of that name. Failing that, $x, y, z$ mean the
+# first three columns.
 #
 # The next cells are exported to the library: after editing one, save, run `make notebooks` and
 # restart the kernel to carry the edit into later chapters ([8](8_programs.ipynb)).
@@ -100,9 +103,10 @@ def read_terms(terms: Any, q: int, names: Sequence[object] | None) -> tuple[Mono
 
 # %% [markdown]
 # The terms are in the user's coordinates, and we compute in the data's frame. If the data sit near
-# $x = 10^6$, then $x^3 = (10^6 + u)^3$ is $10^{18}$ plus trifles: in floating point all the terms
-# look like the constant, and the span is lost. So we shift in exact fractions, subtract the terms
-# from one another until they are plainly different, and only then round.
+# $x = 10^6$, then $x^3 = (10^6 + u)^3$ hardly differs from $10^{18}$: in floating point all the
+# terms look like the constant, and the span is lost. So we shift in exact fractions, as in
+# [2b2](2b2_framework_equations.ipynb), subtract the terms from one another until they are plainly
+# different, and only then round.
 
 
 # %%
@@ -223,7 +227,9 @@ class Constrained(ModelClass):
 
 
 # %% [markdown]
-# A curve in space has several equations, and each must vanish at the given points.
+# A curve in space has several equations, and each must vanish at the given points, which we call
+# *pins*. A first fit, with the pins as ordinary data, settles the degree of each equation. We then
+# narrow each one's basis, and solve again.
 
 
 # %%
@@ -232,7 +238,7 @@ class Pinned(Constrained):
     """Varieties of several equations, such as curves in space, through given points."""
 
     def joined(self, cloud: Cloud) -> Cloud:
-        """The data and the given points as one cloud; these get the data's smallest round noise."""
+        """The data and the given points as one cloud; these count as the best-measured data."""
         assert self.through is not None
         pins, root = cloud.frame.enter(self.through), cloud.root
         if root is not None:
@@ -299,9 +305,8 @@ assert error(symmetric.variety) < 0.01 and error(free.variety) > 5 * error(symme
 show_rose(symmetric.variety, color=BLUE, linestyle="--", label="symmetric")
 
 # %% [markdown]
-# With the symmetry and the centre imposed, every point speaks for all eight half-petals. The misfit
-# is larger and the curve is more than five times nearer to the truth. A small misfit is not the
-# aim.
+# With the symmetry and the centre imposed, a point on one petal tells us about all four. The misfit
+# is larger, and yet the curve is more than five times nearer to the truth.
 #
 # ## Far from the origin
 #
@@ -317,6 +322,9 @@ assert np.isclose((graph.misfit / seen.unit) ** 2, np.polyfit(s, heights, 3, ful
 graph.variety
 
 # %% [markdown]
+# The misfit is that of `np.polyfit` on the unshifted data, and the equation is printed about a
+# nearby origin, where its digits mean something.
+#
 # ## A line in space through a point
 #
 # The best line through $p$ follows the first singular vector of the points taken about $p$.
@@ -328,11 +336,13 @@ assert distance(line.variety, pin) < 1e-10
 assert np.isclose(line.misfit, np.linalg.norm(np.linalg.svd(track - pin)[1][1:]))
 
 # %% [markdown]
+# Our line has the same misfit, and passes through $p$ to within rounding.
+#
 # ## Summary
 #
 # - Chosen terms and given points both confine $\theta$ to a subspace, and every fit works there.
 # - Shifting the terms exactly keeps that subspace at any offset.
-# - A true constraint raises the misfit and lowers the error.
+# - A true constraint raises the misfit, and as a rule brings the fit nearer to the truth.
 # - The next constraint, boundedness, is not linear: see [6c2](6c2_extensions_bounded.ipynb).
 #
 # ## Exercises

@@ -5,12 +5,14 @@
 # fits them best need not be one. How can we tell, and what should we do if it is not?
 
 # %%
+import textwrap
+
 import matplotlib.pyplot as plt
 import numpy as np
 
 from varietyfit.algebraic import Cloud
 from varietyfit.geometric import ModelClass
-from varietyfit.plotting import draw, use_book_style
+from varietyfit.plotting import BLUE, RED, draw, use_book_style
 from varietyfit.shapes import difference
 
 use_book_style()
@@ -23,17 +25,19 @@ def arc(degrees, count, sigma, seed, a=4.0, b=4.0):
     return np.column_stack([a * np.cos(t), b * np.sin(t)]) + noise
 
 
-conics = [ModelClass(2, 2, 1).geometric(Cloud.of(arc(80, 20, 0.04, seed))) for seed in range(8)]
+arcs = [arc(80, 20, 0.04, seed) for seed in range(8)]
+conics = [ModelClass.of(2, degree=2).geometric(Cloud.of(points)) for points in arcs]
 fig, axes = plt.subplots(2, 4, figsize=(8, 3.8), sharex=True, sharey=True)
-for seed, (ax, solution) in enumerate(zip(axes.flat, conics)):
-    draw(solution.variety, [-8, 8, -6, 8], ax, color="C0", linestyle="--")
-    ax.plot(*arc(80, 20, 0.04, seed).T, "k.", ms=3)
+for ax, points, solution in zip(axes.flat, arcs, conics):
+    draw(solution.variety, [-8, 8, -6, 8], ax, color=BLUE, linestyle="--")
+    ax.plot(*points.T, "k.", ms=3)
     ax.label_outer()
 plt.show()
 
 # %% [markdown]
-# Eight sets of measurements of one arc, and the best conic for each. Most close up, but one
-# never will. Like the last chapter, this one is ours and not the paper's.
+# Eight sets of measurements of one arc, and the best conic for each. Seven are ellipses, of very
+# different sizes, and one is a hyperbola. Like the last chapter, this one is ours and not the
+# paper's.
 #
 # **Goals.** Read the centre, axes and kind of a quadric from its coefficients. Fit ellipses and
 # ellipsoids, directly and geometrically. Check their standard errors.
@@ -43,10 +47,11 @@ plt.show()
 #
 # ## Reading a quadric
 #
-# Write the equation as $R(w) = w^\top A w + 2 b^\top w + c$.
-# If $A = V \Lambda V^\top$ is invertible, completing the square about the centre $m = -A^{-1}b$
-# turns $R = 0$ into $\sum_i \lambda_i z_i^2 = k$, with $z = V^\top(w - m)$ and
-# $k = -c - b^\top m$. The semi-axes are $\sqrt{k/\lambda_i}$ where those are real, and the signs
+# A *quadric* is a variety with one equation of degree 2; in the plane it is a conic. Write the
+# equation as $R(w) = w^\top A w + 2 b^\top w + c$, with $A$ symmetric.
+# If $A = V \Lambda V^\top$ is invertible, completing the square about the centre $w_0 = -A^{-1}b$
+# turns $R = 0$ into $\sum_i \lambda_i z_i^2 = k$, with $z = V^\top(w - w_0)$ and
+# $k = -c - b^\top w_0$. The semi-axes are $\sqrt{k/\lambda_i}$ where those are real, and the signs
 # of the $\lambda_i / k$ tell the kind. Along a zero eigenvalue the equation is either constant
 # (a cylinder) or linear (a paraboloid).
 #
@@ -84,7 +89,7 @@ from varietyfit.variety import Variety
 
 
 def principal(theta: Array, q: int, tolerance: float = 0) -> tuple[Array, Array, Array, float]:
-    """The eigenvalues λ, the axes as rows, the centre m and the level k of a quadric.
+    """The eigenvalues λ, the axes as rows, the centre and the level k of a quadric.
 
     The smallest |λ| comes first. Those below `tolerance` times the largest count as zero.
     """
@@ -118,6 +123,8 @@ KINDS = {  # the signs of the λ, and the right-hand side: 1, 0, or a further va
 }
 
 
+# %%
+# export to varietyfit.ellipses
 def conic_kind(variety: Variety) -> str:
     """The kind of a conic or of a quadric surface, as far as rounding can tell.
 
@@ -157,9 +164,9 @@ print(*kinds, sep=", ")
 # ## Ellipses and ellipsoids
 #
 # Being an ellipse is an inequality, $\det A > 0$. So a best ellipse is a local minimum among *all*
-# conics, or else there is none: the ellipses grow towards a parabola for ever. We fit the general
-# quadric and look at its kind. If that is wrong, a start may merely have strayed, so we try again
-# from starts that are certain to be ellipses.
+# conics, or else there is none, as for the hyperbola of [6c2](6c2_extensions_bounded.ipynb). We fit
+# the general quadric and look at its kind. If that is wrong, a start may merely have strayed, so
+# we try again from starts that are certain to be ellipses.
 #
 # Fitzgibbon, Pilu and Fisher (1999) found such a start: minimise the algebraic distance subject to
 # $\det A = 1$, which is a quadratic form in $\theta$ and so leads to an eigenproblem. In any
@@ -190,10 +197,13 @@ def tied_axes(semi_axes: Array, cov: Array) -> Mask:
 
 
 # %% [markdown]
-# Two more things can go wrong. A thin ellipse laid along a noisy line has two sides with which to
-# thread the noise, and beats the line by a factor that does not fade as $N$ grows; it must win by
-# more than that. And a round ellipse has no angle. First order then reports a modest error for a
-# number that is in truth uniform on $(-\pi/2, \pi/2]$, so we report that distribution's spread.
+# Two more things can go wrong. A thin ellipse laid along a noisy line has two sides, and each point
+# takes the nearer. It beats the line by a factor that does not fade as $N$ grows, so we accept an
+# ellipse only if it wins by more than that.
+#
+# And a round ellipse has no angle. The first-order formula then gives a modest standard error for a
+# number that is in truth uniform on $(-\pi/2, \pi/2]$. When `tied_axes` cannot tell the semi-axes
+# apart, we report the standard deviation of that distribution, $\pi/\sqrt{12}$.
 
 
 # %%
@@ -294,8 +304,8 @@ geometric = ellipses.geometric(cloud).variety
 fig, ax = plt.subplots(figsize=(6.5, 3))
 ax.plot(*arc(360, 200, 0, 0, b=2).T, "k", label="true ellipse")
 ax.plot(*data.T, "ko", mfc="none", label="data")
-draw(direct, [-5, 5, -2.6, 2.6], ax, color="C1", linestyle="-.", label="direct")
-draw(geometric, [-5, 5, -2.6, 2.6], ax, color="C0", linestyle="--", label="geometric")
+draw(direct, [-5, 5, -2.6, 2.6], ax, color=RED, linestyle="-.", label="direct")
+draw(geometric, [-5, 5, -2.6, 2.6], ax, color=BLUE, linestyle="--", label="geometric")
 fig.legend(loc="outside right center")
 plt.show()
 
@@ -303,15 +313,15 @@ minor = [ellipses.shape(fit, cloud).semi_axes[1] for fit in (direct, geometric)]
 assert minor[0] < minor[1] and abs(minor[1] - 2) < abs(minor[0] - 2)
 
 # %% [markdown]
-# The direct fit always returns an ellipse, and on part of one it returns too small an ellipse: it
-# is a start, or an answer in a hurry. On the points of a hyperbola we refuse both fits.
+# The direct fit always returns an ellipse, but from an arc it returns one that is too small. Use it
+# as a start, or when speed matters most. On the points of a hyperbola we refuse both fits.
 
 # %%
 x = np.array([1, 1.5, 2, 3, 4, 6, 8, 12])
 try:
     message = ellipses.geometric(Cloud.of(np.column_stack([x, 12 / x])))
 except FitError as error:
-    print(message := str(error))
+    print(textwrap.fill(message := str(error), 90))
 assert "hyperbola" in message
 
 # %% [markdown]

@@ -43,13 +43,18 @@ plt.show()
 #
 # ## A family that is not a span
 #
-# With $P = I - dd^\top$ for a unit direction $d$, a circular cylinder is a circle seen along $d$:
+# In this chapter $d$ is not a degree but the unit direction of the axis. Seen along it, that is,
+# after the projection $P = I - dd^\top$, a circular cylinder is a circle:
 #
 # $$R(w) = a\, w^\top P w + 2\,(Pb)^\top w + c.$$
 #
-# That is not linear in $d$, so cylinders are not a span, but they are a `Family`, and that is all
-# the solver asks. The coefficients are polynomials in the parameters, so one complex step,
-# $\operatorname{Im}\theta(p + ih e_k)/h$, gives their derivatives to full accuracy.
+# That is not linear in $d$, so cylinders are not a `Span`, but they are a `Family`, and that is all
+# the solver asks. The coefficients $\theta$ are polynomials in the parameters $p = (d, a, b, c)$,
+# so a step in an imaginary direction gives their derivatives:
+#
+# $$\operatorname{Im}\theta(p + ih e_k)/h = \partial\theta/\partial p_k + O(h^2).$$
+#
+# Unlike a finite difference, this *complex step* subtracts nothing, so $h$ can be $10^{-30}$.
 #
 # The next cell is exported to the library: after editing such a cell, save, run `make notebooks`
 # and restart the kernel to carry the edit into later chapters ([8](8_programs.ipynb)).
@@ -112,11 +117,11 @@ assert np.allclose(family.tangents(params)[0], differences, atol=1e-7)
 #
 # ## Finding the axis
 #
-# The hard part is the start. The axis is the cloud's longest direction for a pipe, its shortest
-# for a washer, and neither for a patch. But once $d$ is fixed the rest is Taubin's circle fit,
-# which needs only the moments. So we can afford to try hundreds of directions without touching the
-# points again: a grid on the hemisphere, a ring in each principal plane, and the axes of the best
-# general quadric. The best few that differ go to the solver.
+# The hard part is the start. Once $d$ is fixed, the rest is Taubin's circle fit, which needs only
+# the triangle $T$ of [4a](4a_algorithms_algebraic.ipynb). So we can afford to try hundreds of
+# directions without touching the points again: a grid on the hemisphere, a ring in each principal
+# plane of the cloud, and the axes of Taubin's two best quadrics. The best few that differ go to the
+# solver.
 
 
 # %%
@@ -159,6 +164,11 @@ def cylinder_starts(cloud: Cloud, family: Family, count: int) -> tuple[Array, fl
         chosen.append(best := scores.argmin())
         scores[np.abs(directions @ directions[best]) > 0.97] = np.inf
     return params[chosen], float(np.sqrt(abs(values[chosen[0], 0])))
+
+
+# %% [markdown]
+# The class of shapes runs that search, and reads the axis and the radius from the quadric. It
+# refuses points that lie along a line, or on a single cross-section.
 
 
 # %%
@@ -216,8 +226,8 @@ plt.show()
 # ## Summary
 #
 # - A family need not be linear: the solver asks only for equations and their derivatives.
-# - With the direction fixed, a cylinder is a circle fit, and that needs only the moments. So we can
-#   try hundreds of directions, and give the best few to the solver.
+# - With the direction fixed, a cylinder is a circle fit, and that needs only $T$. So we can try
+#   hundreds of directions, and give the best few to the solver.
 #
 # ## Exercises
 #

@@ -6,6 +6,7 @@
 
 # %%
 import tempfile
+import textwrap
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -45,8 +46,8 @@ plt.show()
 
 # %% [markdown]
 # Both mistakes pass without a message. In the middle, the number of each point has become a
-# coordinate, and the ring has become a wave. On the right, the first point was taken for a header
-# and is gone. No fitting method can repair either.
+# coordinate, and the ring has become a wave. On the right, the point (10, 5) was taken for a
+# header and is gone. No fitting method can repair either.
 #
 # The paper does not read files, so this chapter is all ours. pandas does the parsing. Our part is
 # to tell it how the table is laid out, and to keep one rule: **where a file can be read in two
@@ -133,7 +134,7 @@ assert _decimal_mark([["1,234", "0,125"]], ";") == ","
 # `0,125` settles the matter, since nobody writes a hundred and twenty-five in that way, and one
 # such cell tells us how to read a `1,234` elsewhere in the file. Converting a cell is now a matter
 # of removing the separators. We never remove the only mark of a number like `1,234` unless the
-# reader has told us which mark is the decimal one.
+# user has told us which mark is the decimal one.
 
 
 # %%
@@ -198,9 +199,12 @@ def _delimiter(lines: list[str]) -> str:
 # %%
 examples = {"1,5;2,5": ";", "1,5 2,5": " ", "1.5, 2.5": ",", '"1,5","2,5"': ",", "1\t\t2": "\t"}
 for line, delimiter in examples.items():
+    print(f"{line!r:>14}  {_split(line, delimiter)}")
     assert _delimiter([line]) == delimiter
 
 # %% [markdown]
+# In the last line the two tabs enclose an empty cell, which will be a missing value.
+#
 # ## Where do the data begin?
 #
 # It is tempting to skip lines until one consists of numbers. That would silently drop a first row
@@ -348,6 +352,8 @@ print(layout)
 assert _layout(["1.5,2.O", "2.5,3.5", "3.5,4.5"], 3).start == 0  # the faulty row is kept
 
 # %% [markdown]
+# The title, the comment, the blank line and the header make four lines to skip.
+#
 # ## Parsing
 #
 # With the layout known, one call to pandas' C parser reads the whole file. We keep blank lines
@@ -502,7 +508,7 @@ def _refuse(bad: "Iterable[object]", column: "pd.Series", label: Hashable, why: 
 # one, or it may be an identifier, a time, a weight or an error bar. Its name can give it away, and
 # so can its values: noisy coordinates seldom rise on every row, or stay whole while their
 # neighbours have fractions. These signs are never used to *drop* a column, only to ask, so a false
-# alarm costs the reader a few keystrokes and no more.
+# alarm costs the user a few keystrokes and no more.
 
 
 # %%
@@ -778,8 +784,6 @@ print(read_table(saved(versions[3])).head(3))
 # And here is what the reader says when it will not guess.
 
 # %%
-import textwrap
-
 refused = [with_ids, "x,y\n1.5,2.O\n2.5,3.5\n", "x;y\n1,234;5,678\n2,345;6,789\n", "1 2\n3\n4 5\n"]
 for text in refused:
     try:

@@ -6,11 +6,13 @@ import scipy
 import sympy
 from sympy.abc import x, y, z
 
+import varietyfit as vf
 from varietyfit.algebraic import Cloud
 from varietyfit.bounded import Coercive, constrained, is_bounded
 from varietyfit.nearest import distance
 from varietyfit.noise import observe
 from varietyfit.points import FitError
+from varietyfit.uncertainty import band_scores, in_band
 from varietyfit.variety import Variety
 
 T = np.linspace(0.1, 6, 40)
@@ -132,7 +134,7 @@ def test_bounded_fits_are_bounded_and_close(points, options, most):
 def test_at_the_edge_the_misfit_is_near_the_parabola_s():
     points = noisy(np.cosh(T / 3), np.sinh(T / 3))
     solution = fit(points, terms=[x**2, y**2, x, 1], bounded=True)
-    assert isinstance(solution.family, Coercive) and solution.converged
+    assert solution.converged and solution.misfit > fit(points, terms=[x**2, y**2, x, 1]).misfit
     assert 1 < solution.misfit / fit(points, terms=[y**2, x, 1]).misfit < 1.15
 
 
@@ -168,3 +170,29 @@ def test_coercive_tangents_match_differences():
 def test_refusals(options, message):
     with pytest.raises(FitError, match=message):
         fit(noisy(np.cos(T), np.sin(T)), **options)
+
+
+@pytest.mark.parametrize("seed", [0, 4, 11])
+def test_at_the_edge_the_errors_are_those_of_a_free_curve_in_the_same_place(seed):
+    t = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    points = np.column_stack([1.5 * np.cos(t), np.sin(t) + 0.5 * np.cos(2 * t)])
+    points += np.random.default_rng(seed).normal(0, 0.04, points.shape)
+    result = vf.fit(points, 4, bounded=True)
+    assert not is_bounded(vf.fit(points, 4).variety, result.solution.cloud)
+
+    phi, theta, feet = result.variety.phi, result.variety.theta[:, 0], result.projections
+    powers = phi(feet.T)
+    jacobian = (powers / np.linalg.norm(phi.derivatives @ theta @ powers, axis=0)).T
+    root = result.sigma * np.linalg.pinv(jacobian, rcond=1e-8)
+    errors = np.linalg.norm(jacobian @ root, axis=1)
+    assert np.allclose(result.position_error(feet), errors, rtol=1e-3)
+    assert np.allclose(result.stderr["theta"][:, 0], np.linalg.norm(root, axis=1), rtol=1e-3)
+    assert np.allclose(result.cov, root @ root.T, atol=1e-3 * result.cov.max())
+    assert np.isclose(result.influence.leverage.sum(), 14)
+
+    normals = (phi.derivatives @ theta @ powers).T  # the band's scores count standard errors
+    step = (errors / np.linalg.norm(normals, axis=1))[:, None] * normals
+    scores = band_scores(result.solution, feet + 0.1 * step) / result.sigma
+    assert np.median(np.abs(scores)) * result.variety.frame.scale == pytest.approx(0.1, rel=0.05)
+    assert in_band(result.solution, None, feet + step).mean() > 0.9
+    assert not in_band(result.solution, None, feet + 5 * step).all()

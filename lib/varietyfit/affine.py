@@ -1,4 +1,4 @@
-# Tangled from notebooks/6a_extensions_centering.py. Edit that, then run `make notebooks`.
+# Tangled from notebooks/6a2_extensions_offsets.py. Edit that, then run `make notebooks`.
 """Low-rank approximation with an offset: plain, weighted, nonnegative and Hankel.
 
 These are problems about matrices. As in ``lra``, the points are the columns.
@@ -14,94 +14,24 @@ import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
-from varietyfit.points import Array, FitError, as_real
+from varietyfit.centering import (
+    AffineFit,
+    affine_lra,
+    check_count,
+    frobenius,
+    read_array,
+    read_matrix,
+)
+from varietyfit.points import Array, FitError
 
-
-@dataclass(frozen=True, eq=False)
-class AffineFit:
-    """A ``(q, N)`` matrix approximated by an offset plus a matrix of rank ``r``.
-
-    Attributes
-    ----------
-    offset, basis, coefficients : ndarray
-        The vector c ``(q,)`` and the factors P ``(q, r)`` and L ``(r, N)``.
-    misfit : float
-        The Frobenius norm of the error, weighted if the problem was.
-    converged : bool
-        Whether the answer passes the first-order test for a minimum. That does not prove it global.
-    """
-
-    offset: Array
-    basis: Array
-    coefficients: Array
-    misfit: float
-    converged: bool
-
-    @property
-    def approximation(self) -> Array:
-        """The matrix c1ᵀ + PL, with any missing entries filled in."""
-        return self.offset[:, None] + self.basis @ self.coefficients
-
-
-def _real(values: ArrayLike, name: str, ndim: int, gaps: bool = False) -> Array:
-    """A float copy of an argument, which may hold NaN only if `gaps` is true."""
-    array = as_real(values, f"the {name}").copy()
-    if not array.size or (ndim >= 0 and array.ndim != ndim):
-        kind = ("a number", "a vector", "a matrix", "an array")[ndim]
-        raise FitError(f"The {name} must be {kind}, but has shape {array.shape}.")
-    bad = np.isinf(array) if gaps else ~np.isfinite(array)
-    if bad.any():
-        raise FitError(
-            f"Entry {np.argwhere(bad)[0].tolist()} of the {name} is not finite: correct it "
-            "(only the matrix of weighted_affine_lra may have NaN for a missing entry)."
-        )
-    return array
-
-
-def _check_count(value: int, name: str, most: int, why: str) -> None:
-    """Refuse anything but a whole number from 1 to `most`."""
-    if not isinstance(value, int | np.integer) or not 1 <= value <= most:
-        raise FitError(f"The {name} must be a whole number from 1 to {most} {why}, not {value!r}.")
-
-
-def _matrix(matrix: ArrayLike, rank: int, gaps: bool = False) -> Array:
-    """The data matrix, checked against the rank."""
-    data = _real(matrix, "matrix", 2, gaps)
-    _check_count(rank, "rank", min(data.shape) - 1, f"for a matrix of shape {data.shape}")
-    return data
-
-
-def _norm(values: Array) -> float:
-    """The Frobenius norm, without overflow or underflow in the squares."""
-    return float(scipy.linalg.norm(values.ravel()))
-
-
-def affine_lra(matrix: ArrayLike, rank: int) -> AffineFit:
-    """The best offset plus low-rank matrix: the mean, then the SVD of the centred matrix.
-
-    Parameters
-    ----------
-    matrix : array_like, shape (q, N)
-        One point in each column.
-    rank : int
-        The dimension of the affine set, less than both q and N.
-
-    Returns
-    -------
-    AffineFit
-        A global minimum. The offset is the mean, and the basis is orthonormal.
-
-    Examples
-    --------
-    >>> fit = affine_lra([[0, 1, 2], [5, 7, 9]], rank=1)
-    >>> fit.offset.tolist(), round(fit.misfit, 9)
-    ([1.0, 7.0], 0.0)
-    """
-    data = _matrix(matrix, rank)
-    mean = data.mean(axis=1)
-    left, singular, right = np.linalg.svd(data - mean[:, None], full_matrices=False)
-    coefficients = singular[:rank, None] * right[:rank]
-    return AffineFit(mean, left[:, :rank], coefficients, _norm(singular[rank:]), True)
+__all__ = [
+    "AffineFit",
+    "HankelFit",
+    "affine_lra",
+    "hankel_affine_lra",
+    "nonnegative_affine_lra",
+    "weighted_affine_lra",
+]
 
 
 def _weighted_error(model: Array, data: Array, weights: Array) -> tuple[Array, Array, Array]:
@@ -159,10 +89,10 @@ def _descend(error: _Error, chart: _Chart, start: Array) -> _Run:
         model, directions = chart(_steps(error, model, directions))
         residual, jacobian = error(model)[:2]
         jacobian = jacobian @ directions
-        removable = _norm(jacobian @ np.linalg.lstsq(jacobian, residual)[0])
-        if removable <= 1e-6 * _norm(residual) + 1e-11:
-            return _norm(residual), True, model
-    return _norm(residual), False, model
+        removable = frobenius(jacobian @ np.linalg.lstsq(jacobian, residual)[0])
+        if removable <= 1e-6 * frobenius(residual) + 1e-11:
+            return frobenius(residual), True, model
+    return frobenius(residual), False, model
 
 
 def _best(runs: Iterable[_Run]) -> _Run:
@@ -172,7 +102,7 @@ def _best(runs: Iterable[_Run]) -> _Run:
 
 def _weights(weights: ArrayLike, data: Array) -> Array:
     """One weight for each entry, and zero where the entry is NaN."""
-    given = _real(weights, "weights", -1)
+    given = read_array(weights, "weights", -1)
     shapes = zip(given.shape[::-1], data.shape[::-1])
     if given.ndim > 2 or any(m not in (1, n) for m, n in shapes) or given.min() < 0:
         raise FitError(f"The weights must be nonnegative, and broadcast to shape {data.shape}.")
@@ -217,7 +147,7 @@ def _affine_chart(q: int, rank: int, free_offset: bool) -> _Chart:
 
 def _origin(offset: ArrayLike | None, mean: Array) -> Array:
     """The offset that the user has fixed, or else the mean."""
-    origin = mean if offset is None else _real(offset, "offset", 1)
+    origin = mean if offset is None else read_array(offset, "offset", 1)
     if origin.shape != mean.shape:
         raise FitError(f"The offset needs {len(mean)} entries, one for each row of the matrix.")
     return origin
@@ -260,8 +190,8 @@ def weighted_affine_lra(
     >>> fit.approximation[1].round(6).tolist(), fit.converged
     ([5.0, 7.0, 9.0, 11.0], True)
     """
-    data, free = _matrix(matrix, rank, gaps=True), offset is None
-    _check_count(starts, "number of starts", 1000, "in all")
+    data, free = read_matrix(matrix, rank, gaps=True), offset is None
+    check_count(starts, "number of starts", 1000, "in all")
     given = _weights(weights, data)
     known, random = np.sign(given), np.random.default_rng(rng)
     _check_pattern(known, rank, free)
@@ -274,7 +204,7 @@ def weighted_affine_lra(
     data, weight = np.where(known, data, 0.0), given / given.max()
     origin = _origin(offset, np.average(data, axis=1, weights=given / given.max(1, keepdims=True)))
     data = known * (data - origin[:, None])
-    scale = _norm(weight * data) or 1.0
+    scale = frobenius(weight * data) or 1.0
     data /= scale
     bases = [np.linalg.svd(w * data, full_matrices=False)[0][:, :rank] for w in (weight, known)]
     bases = (bases + [random.normal(size=(q, rank)) for _ in range(starts)])[:starts]
@@ -352,11 +282,11 @@ def nonnegative_affine_lra(
     >>> fit.offset.round(6).tolist(), fit.converged
     ([1.0, 5.0], True)
     """
-    data, free = _matrix(matrix, rank), offset is None
-    _check_count(starts, "number of starts", 1000, "in all")
+    data, free = read_matrix(matrix, rank), offset is None
+    check_count(starts, "number of starts", 1000, "in all")
     (q, count), random = data.shape, np.random.default_rng(rng)
     origin = _origin(offset, np.maximum(data.min(axis=1), 0))
-    scale = _norm(data - origin[:, None]) or 1.0
+    scale = frobenius(data - origin[:, None]) or 1.0
     data = (data - origin[:, None]) / scale
     size = q + rank * (q + count)
     lower, upper = np.zeros(size), np.full(size, np.inf)
@@ -490,13 +420,13 @@ def hankel_affine_lra(
     >>> round(fit.offset, 6), fit.poles.real.round(6).tolist()
     (1.0, [0.9])
     """
-    data, free = _real(signal, "signal", 1), offset is None
+    data, free = read_array(signal, "signal", 1), offset is None
     if not 3 <= len(data) <= 100_000:
         raise FitError(f"The signal must have from 3 to 100,000 samples, not {len(data)}.")
-    _check_count(rank, "rank", min((len(data) - 1) // 2, 20), f"for {len(data)} samples")
-    _check_count(starts, "number of starts", 1000, "in all")
-    origin = float(data.mean() if offset is None else _real(offset, "offset", 0))
-    scale = _norm(data - origin) or 1.0
+    check_count(rank, "rank", min((len(data) - 1) // 2, 20), f"for {len(data)} samples")
+    check_count(starts, "number of starts", 1000, "in all")
+    origin = float(data.mean() if offset is None else read_array(offset, "offset", 0))
+    scale = frobenius(data - origin) or 1.0
     scaled = (data - origin) / scale
     misfit, converged, kernel = _best(
         _descend(lambda kernel: _hankel_error(kernel, scaled, free), _sphere_chart, start)

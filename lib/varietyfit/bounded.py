@@ -23,13 +23,14 @@ from varietyfit.geometric import ModelClass, coefficients_in
 from varietyfit.points import Array, FitError
 from varietyfit.polynomials import Monomials, as_degree, bombieri
 from varietyfit.projection import combine, dot, foot
-from varietyfit.solver import Family, Solution, solve
+from varietyfit.solver import Family, Solution, Span, solve
+from varietyfit.uncertainty import jacobians
 from varietyfit.variety import Variety
 
 
 @cache
 def squares(phi: Monomials) -> Array:
-    """The map (n, h, h) from a Gram matrix G to the form mᵀ G m, scaled so that I gives |w|ᵈ."""
+    """The map (n, h, h) from a Gram matrix G to the form vᵀ G v, scaled so that I gives |w|ᵈ."""
     half = np.flatnonzero(2 * phi.degrees == phi.degree)
     powers, weights = np.array(phi.powers)[half], bombieri(phi)[phi.degree // 2, half] ** -0.5
     table = np.zeros((phi.n, len(half), len(half)))
@@ -153,6 +154,16 @@ def at_rest(family: Coercive, solution: Solution) -> bool:
     return bool(gradient @ np.linalg.solve(hessian, gradient) < 1e-6 * solution.cost)
 
 
+def restate(solution: Solution, family: Family) -> Solution:
+    """The same model as a member of a span that contains it, with that span's JᵀJ."""
+    assert isinstance(family, Span)
+    moved = replace(
+        solution, family=family, params=family.params_of(solution.variety.coefficients)[0]
+    )
+    normal = sum(j[:, 0] @ j[:, 0].T for _, j in jacobians(moved, moved.cloud, moved.u))
+    return replace(moved, normal=np.asarray(normal))
+
+
 MARGINS = (3e-2, 3e-3, 3e-4, 3e-5, 3e-6)
 
 
@@ -195,7 +206,7 @@ class Bounded(Constrained):
                 f"No start led to {self.name}. The terms of highest degree must combine into a "
                 "form that is positive in every direction: add terms, or drop bounded=True."
             )
-        return best
+        return restate(best, free.family)
 
 
 def constrained(

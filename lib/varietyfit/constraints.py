@@ -138,7 +138,7 @@ class Pinned(Constrained):
     """Varieties of several equations, such as curves in space, through given points."""
 
     def joined(self, cloud: Cloud) -> Cloud:
-        """The data and the given points as one cloud; these get the data's smallest round noise."""
+        """The data and the given points as one cloud; these count as the best-measured data."""
         assert self.through is not None
         pins, root = cloud.frame.enter(self.through), cloud.root
         if root is not None:

@@ -28,7 +28,7 @@ from varietyfit.variety import Variety
 
 
 def principal(theta: Array, q: int, tolerance: float = 0) -> tuple[Array, Array, Array, float]:
-    """The eigenvalues λ, the axes as rows, the centre m and the level k of a quadric.
+    """The eigenvalues λ, the axes as rows, the centre and the level k of a quadric.
 
     The smallest |λ| comes first. Those below `tolerance` times the largest count as zero.
     """

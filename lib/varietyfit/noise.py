@@ -106,6 +106,11 @@ def loosen(root: Array | None, missing: Mask, spread: Array, looseness: float) -
     return np.asarray(square).T.copy()
 
 
+def points_last(root: Array | None) -> Array | None:
+    """Roots (N, q, q) in the layout that the projection takes, (q, q, N)."""
+    return None if root is None else root.transpose(1, 2, 0).copy()
+
+
 def candidates(variety: Variety, points: Array, root: Array | None, data: Array) -> Array:
     """Rival feet (K, q, N), in the variety's frame, for rows with NaN; NaN where one is lost.
 
@@ -140,9 +145,8 @@ def complete(
     """
     frame, missing, spread = variety.frame, np.isnan(points), spread_of(data)
     feet, w = candidates(variety, points, root, data), frame.enter(points)
-    known = None if root is None else root.transpose(1, 2, 0)
     moves = np.where(missing.T, 0 * feet, feet - w)
-    costs = np.nan_to_num(np.square(offset_for(known, moves)).sum(axis=1), nan=np.inf)
+    costs = np.nan_to_num(np.square(offset_for(points_last(root), moves)).sum(axis=1), nan=np.inf)
     good = np.isfinite(costs) & (costs <= costs.min(axis=0) + 4 * noise**2)
 
     def standard(w: Array) -> Array:  # rows, in spreads from the middle of the data
@@ -235,7 +239,7 @@ class Observations:
         frame, w = normalize(points if self.used.all() else points[self.used])
         root = self.roots(self.used)
         if self.filled is None:
-            return Cloud(frame, w, None if root is None else root.transpose(1, 2, 0).copy())
+            return Cloud(frame, w, points_last(root))
         missing = np.isnan(self.points[self.used])
         root = loosen(root, missing, spread_of(self.points), self.looseness)
         return Cloud(frame, w, root, missing=int(missing.sum()))
@@ -317,8 +321,7 @@ def feet_of(given: Observations, variety: Variety, solution: Solution | None) ->
             moves[part] = np.where(
                 missing[part], 0, (feet - frame.enter(points[part])).T * frame.scale
             )
-            known = None if root is None else root.transpose(1, 2, 0)
-            residuals[part] = np.linalg.norm(offset_for(known, moves[part].T), axis=0)
+            residuals[part] = np.linalg.norm(offset_for(points_last(root), moves[part].T), axis=0)
         completed = np.where(missing, projections, points)
     distances = np.sqrt(np.einsum("ni,ni->n", moves, moves))
     return Feet(projections, distances, residuals, completed, ambiguous)
