@@ -349,7 +349,7 @@ law
 # **3.** *(computer)* Fit the opening points with degrees 1 to 4, and print each fit's `sigma`. How
 # might you choose the degree from these numbers?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 sigmas = [vf.fit(points, degree).sigma for degree in (1, 2, 3, 4)]
 print(np.round(sigmas, 2))  # it falls fast down to the noise, then slowly: see chapter 4d
@@ -359,7 +359,7 @@ assert sigmas[1] > 2 * sigmas[2] and sigmas[3] > 0.8 * sigmas[2]
 # **4.** *(computer)* The clover $(x^2 + y^2)^2 = x^3 - 3xy^2$ is a variety. Take 200 noisy points
 # from it with `vf.sample_curve`. Does `vf.fit` find its degree?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 clover = vf.Variety.from_equations((x**2 + y**2) ** 2 - x**3 + 3 * x * y**2)
 found = vf.fit(vf.sample_curve(clover, [-1.5, 1.5, -1.5, 1.5], 200, sigma=0.015))

@@ -363,7 +363,7 @@ assert np.allclose(sum(w[:, run] @ w[:, run].T for run in chunks(100_000, 2)), w
 # **3.** *(computer)* Compare the condition number of the matrix with columns $x$, $y$, $1$ for
 # `ring + 1e4`, as given and in its frame.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 far = ring + 1e4
 before, after = (np.linalg.cond(np.c_[p, np.ones(40)]) for p in (far, normalize(far)[1].T))
@@ -374,7 +374,7 @@ assert before > 1e8 and after < 2
 # **4.** *(computer)* A camera gives pixel coordinates as 16-bit integers. Compute $x^2 + y^2$ for
 # the pixel (300, 400), before and after `as_points`.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 pixel = np.array([[300, 400]], dtype=np.int16)
 assert (pixel**2).sum() != 500**2  # the squares wrapped round, without a warning

@@ -277,7 +277,8 @@ def expand(phi: Monomials, theta: Array, frame: Frame, given: bool) -> Any:
     exact = shift_exactly(phi, as_fractions(theta), -as_fractions(frame.center) / scale, 1 / scale)
     if frame.roundoff < 100 * EPS:  # further out, the terms that nearly cancel hold the model
         back = substitution(phi, -frame.center / frame.scale)
-        exact[np.abs(back @ theta) < np.abs(back) @ (blur * (theta != 0))] = 0
+        reach = np.abs(back) if given else substitution(phi, np.abs(frame.center) / frame.scale + 1)
+        exact[np.abs(back @ theta) < reach @ (blur * (theta != 0))] = 0
     for column, in_frame in zip(exact.T, np.abs(theta.T)):
         highest = in_frame * (phi.degrees == phi.degrees[in_frame > 0].max())
         column /= column[np.argmax(highest > 0.11 * highest.max())]
@@ -378,7 +379,7 @@ assert text == "(x - 512345)**2 + (y - 5412345)**2 - 0.0004"
 #
 # **2.** *(computer)* Predict the frame of the parabola $y - 7000 = (x - 3000)^2$, then check.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 phi, exact, _ = read_polynomials((x - 3000) ** 2 - (y - 7000))
 frame, _ = natural_frame(phi, exact)
@@ -388,7 +389,7 @@ assert np.allclose(frame.center, [3000, 7000]) and frame.scale == 1  # the verte
 # **3.** *(computer)* Mix the equations $x^2 - y$ and $xy - z$ with a random $2 \times 2$ matrix.
 # Does `readable` find them again?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 phi, exact, names = read_polynomials([x**2 - y, x * y - z])
 mixed = exact.astype(float) @ np.random.default_rng(0).normal(size=(2, 2))

@@ -269,6 +269,11 @@ def jet(phi: Monomials, theta: Array) -> Array:
 
     One product `jet @ phi(w)` then evaluates them all; `unpack` takes the result apart.
     """
+    if theta.size * phi.q**2 > 10**8:
+        raise FitError(
+            f"{theta.shape[-1]} equations in {phi.q} variables are too many to differentiate: "
+            "use fewer columns, or equal noise and degree=1."
+        )
     rows = theta.mT
     stack, by_variable = [rows], phi.derivatives.transpose(2, 0, 1).reshape(phi.n, -1)
     for _ in range(2):
@@ -455,7 +460,7 @@ plt.show()
 # **3.** *(computer)* Predict the rank of $\Phi_3$ for the points on the circle. Which cubics
 # contain a circle?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 # Those that are the circle's equation times ax + by + c: a null space of dimension three.
 assert np.linalg.matrix_rank(monomial_matrix(ring, 3)) == 10 - 3
@@ -464,7 +469,7 @@ assert np.linalg.matrix_rank(monomial_matrix(ring, 3)) == 10 - 3
 # **4.** *(computer)* Taylor's formula says that a shift by $c$ is the matrix exponential of $c_1
 # D_1 + c_2 D_2$. Check it. Why does the series stop?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 c = np.array([0.5, -2.0])
 D = np.tensordot(c, phi.derivatives, 1)

@@ -640,7 +640,7 @@ plt.show()
 # **3.** *(computer)* Cut the unit sphere with the planes $z = 0$, $z = 1$ and $z = 2$. Predict the
 # three dimensions, then compute them.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 cuts = [describe(Variety.from_equations([x**2 + y**2 + z**2 - 1, z - h])) for h in (0, 1, 2)]
 print(*cuts, sep="\n")
@@ -650,7 +650,7 @@ assert "curve" in cuts[0] and "set of points" in cuts[1] and "no real points" in
 # **4.** *(computer)* A $2 \times 3$ matrix has rank at most one when its three $2 \times 2$ minors
 # vanish. Is the dimension of this variety $6 - 3$?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 M = sympy.Matrix(2, 3, sympy.symbols("a:f"))
 minors = [M[:, columns].det() for columns in ([0, 1], [0, 2], [1, 2])]

@@ -870,7 +870,7 @@ _ = ipywidgets.interact(show_sample, count=(10, 300, 10), sigma=(0.0, 0.15, 0.01
 # **3.** *(computer)* Trace $y^2 = x^2(x - 1) + c$ for $c = -10^{-4}$, $0$ and $10^{-4}$. What
 # becomes of the isolated point?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 family = [Variety.from_equations(y**2 - x**2 * (x - 1) - c) for c in (-1e-4, 0, 1e-4)]
 gone, point, oval = (trace(curve, [-0.5, 0.5, -0.5, 0.5]) for curve in family)
@@ -881,7 +881,7 @@ assert np.isclose(length(oval), 2 * np.pi * 0.01, rtol=0.01)  # nearly x² + y²
 # **4.** *(computer)* Take 2,000 evenly spaced points on the ellipse $x^2/25 + y^2 = 1$. What share
 # has $|x| > 4$? Compare with equal steps of $t$ in $(5\cos t, \sin t)$.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 ellipse = Variety.from_equations(x**2 / 25 + y**2 - 1)
 by_length = np.mean(np.abs(sample_curve(ellipse, [-6, 6, -2, 2], 2000, even=True)[:, 0]) > 4)

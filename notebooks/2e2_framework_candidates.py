@@ -185,6 +185,11 @@ assert np.allclose(np.abs(seeds[1, :, 1]), [0, 1])  # from the centre, to the en
 #
 # We use an arbitrary mixture of $K_x$ and $K_y$ on the left, so that symmetric zeros do not share
 # an eigenvalue. And we add a little of both to $K_1$, so that a zero at infinity has a finite one.
+#
+# Two zeros can still share an eigenvalue by chance, and a singular point, which counts many times
+# over, blurs all those near its own. Their eigenvectors then come out mixed, which shows because
+# step 3 fails. We repeat such a problem with a complex mixture. That is slower, but it gives
+# different real points different eigenvalues.
 
 
 # %%
@@ -195,6 +200,15 @@ def product_rows(degree: int, other: int) -> NDArray[np.intp]:
     row_of = Monomials(2, degree + other).row_of
     left, right = Monomials(2, degree).powers, Monomials(2, other).powers
     return np.array([[row_of[a + c, b + d] for c, d in right] for a, b in left])
+
+
+def read_zeros(blocks: Array, shift: np.ndarray) -> tuple[NDArray[np.complex128], Mask]:
+    """The zeros that the eigenvectors of `shift` stand for, and whether any is a mixture."""
+    rows = (blocks @ np.linalg.eig(shift)[1][:, None]).mT
+    moved, one = rows[:, :2], rows[:, 2:]
+    zeros = np.vecdot(one, moved) / np.vecdot(one, one)
+    error = np.abs(moved - zeros[..., None] * one).max(axis=(1, 3))
+    return zeros.astype(complex), (error > 1e-4 * np.abs(rows).max(axis=(1, 3))).any(axis=1)
 
 
 # %%
@@ -215,11 +229,12 @@ def common_zeros(f: Array, g: Array, degree: int) -> tuple[NDArray[np.complex128
     x, y, one = basis[:, shifted, 2 * len(rows) :].swapaxes(0, 1)
     span, below = np.linalg.qr(one + 0.113 * x + 0.071 * y)  # a divisor that is safe at infinity
     below += EPS**2 * np.eye(degree**2)
-    vectors = np.linalg.eig(np.linalg.solve(below, span.mT @ (0.83 * x - 0.59 * y)))[1]
-    x, y, one = ((block @ vectors).mT for block in (x, y, one))
-    zeros = np.stack([np.vecdot(one, x), np.vecdot(one, y)], axis=1)
+    blocks, (by_x, by_y) = np.stack([x, y, one], 1), np.linalg.solve(below, span.mT @ [x, y])
+    zeros, mixed = read_zeros(blocks, 0.83 * by_x - 0.59 * by_y)
+    if mixed.any():
+        zeros[mixed] = read_zeros(blocks[mixed], 0.83 * by_x[mixed] - 0.59j * by_y[mixed])[0]
     pivots = np.abs(np.hstack([triangle.diagonal(0, 1, 2), below.diagonal(0, 1, 2)]))
-    return zeros / np.vecdot(one, one)[:, None], pivots.min(axis=1) > INDEPENDENT
+    return zeros, pivots.min(axis=1) > INDEPENDENT
 
 
 # %%
@@ -362,7 +377,7 @@ assert np.isclose(found, np.nanmin(np.linalg.norm(every, axis=1)))
 # there are four inside the curve $|2x|^{2/3} + |y|^{2/3} = 3^{2/3}$, its *evolute*, and two
 # outside.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 w = np.random.default_rng(0).uniform(-2, 2, (2, 400))
 seeds, _ = curve_seeds(ellipse.phi, ellipse.theta, w, None, 0 * w, np.ones(400))

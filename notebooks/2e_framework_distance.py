@@ -554,7 +554,7 @@ plt.show()
 # Move away from the folium's tip $(1.5, 1.5)$ along the diagonal. How does its error depend on the
 # true distance?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 true = np.array([0.01, 0.001, 0.0001])
 values, gradients, _ = unpack(table @ phi(1.5 + np.array([true, true]) / np.sqrt(2)), 2)
@@ -566,7 +566,7 @@ assert np.allclose((true - sampson) / true**2, 0.94, atol=0.02)  # it goes as th
 # **4.** *(computer)* Drop noisy points onto the twisted cubic $(t, t^2, t^3)$, and check that each
 # offset is perpendicular to the tangent at its foot.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 t = np.linspace(-1, 1, 50)
 noisy = np.c_[t, t**2, t**3] + 0.03 * np.random.default_rng(0).standard_normal((50, 3))

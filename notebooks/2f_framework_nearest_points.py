@@ -250,12 +250,13 @@ assert still.sum() < left.sum() / 5
 def doubt(phi: Monomials, theta: Array, feet: Array) -> tuple[Array, Mask]:
     """How far columns may be from the variety (inf if off it), and which look singular."""
     powers = phi(feet)
-    values, gradients, _ = unpack(jet(phi, theta) @ powers, phi.q)
+    values, gradients, hessians = unpack(jet(phi, theta) @ powers, phi.q)
     terms, size = np.abs(theta.T) @ np.abs(powers), 1 + np.abs(feet).max(axis=0)
     slope = np.sqrt(dot(gradients, gradients).sum(axis=(0, 1)))
     gap = phi.degree * (np.abs(values) + EPS * terms).max(axis=0) / slope
     on = (gap < 1e-8 * size) | vanishes(phi, theta, feet)
-    flat = np.maximum(1e4 * np.abs(values).max(axis=0), slope) < FLAT * np.abs(theta).max()
+    flat = np.maximum(1e6 * np.abs(values).max(axis=0), slope) < FLAT * np.abs(theta).max()
+    flat &= ~(gap * np.abs(hessians).max(axis=(0, 1, 2)) < 1e-6 * slope)  # Newton is safe there
     return np.where(on, np.fmin(gap, BLUR), np.inf), flat
 
 
@@ -282,12 +283,12 @@ def singular_points(phi: Monomials, theta: Array, w: Array) -> Array:
     """From each column, Newton's method for ∇R = 0; NaN unless R = 0 there too. For one R."""
     table = jet(phi, theta)
     _, first, copies = np.unique(w.round(3), axis=1, return_index=True, return_inverse=True)
-    w = w[:, first]
+    w, moving = w[:, first], np.arange(len(first))
     for _ in range(60):  # at a cusp each step only halves the error
-        _, (gradients,), (hessians,) = unpack(table @ phi(w), phi.q)
-        step = np.clip(times(np.linalg.pinv(hessians.T, rcond=1e-14).T, gradients), -1, 1)
-        w = w - step
-        if np.abs(step).max() < 1e-12:
+        _, (gradients,), (hessians,) = unpack(table @ phi(w[:, moving]), phi.q)
+        step = times(np.linalg.pinv(hessians.T, rcond=1e-14, hermitian=True).T, gradients)
+        w[:, moving] -= np.clip(step, -1, 1)
+        if not (moving := moving[np.abs(step).max(axis=0) > 1e-12]).size:
             break
     return np.where(nearly_zero(phi, theta, w), w, np.nan)[:, copies]
 
@@ -492,6 +493,10 @@ def nearest(
     phi: Monomials, theta: Array, codim: int, w: Array, root: Array | None, u: Array
 ) -> Array:
     """Offsets (q, N) to the nearest points, from the guesses u; NaN where there is none."""
+    if root is None and phi.degree == 1:  # an affine set needs only linear least squares
+        inverse, _, rank, _ = np.linalg.lstsq(theta[:-1].T, theta.T)
+        if rank == theta.shape[1]:
+            return np.asarray(-inverse[:, :-1] @ w - inverse[:, -1:])
     if root is not None:
         theta, w, root = balanced(phi, theta, w, root)
     table, result, count = jet(phi, theta), np.empty(w.shape), w.shape[1]
@@ -703,7 +708,7 @@ _ = ipywidgets.interact(show_projection, curve=list(curves), across=span, up=spa
 # **3.** *(computer)* Add noise of size $\sigma = 0.01$ to 2,000 points of the folium. Is the root
 # mean square distance to the curve $\sigma$ or $\sigma \sqrt 2$?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 distances = distance(folium, sample_curve(folium, box, 2000, sigma=0.01))
 ratio = np.sqrt(np.mean(distances**2)) / 0.01
@@ -714,7 +719,7 @@ assert abs(ratio - 1) < 0.05  # noise along the curve leaves no trace
 # **4.** *(computer)* Whitney's umbrella $x^2 = y^2 z$ is a surface for $z \ge 0$. What is left of
 # it below? Predict the projection of $(0.1, 0.2, -2)$, then compute it.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 umbrella = Variety.from_equations(x**2 - y**2 * z)
 assert np.allclose(project(umbrella, [0.1, 0.2, -2]), [0, 0, -2])  # its handle, the z-axis

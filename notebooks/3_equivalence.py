@@ -492,7 +492,7 @@ assert algebraic > geometric
 # **2.** *(computer)* A circle in space is cut out by a plane and a sphere. How many independent
 # polynomials of degree at most 2 vanish on it, and why?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 model = exact_model(np.column_stack([circle, np.ones(20)]), 2)
 assert model.theta.shape[1] == 5 and model.dim == 1  # the sphere, and the plane times 1, x, y, z
@@ -500,7 +500,7 @@ assert model.theta.shape[1] == 5 and model.dim == 1  # the sphere, and the plane
 # %% [markdown]
 # **3.** *(computer)* Find the least degree of an equation for the curve $(\cos 3t, \sin 2t)$.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 u = np.linspace(0, 6, 100)
 lissajous = np.column_stack([np.cos(3 * u), np.sin(2 * u)])

@@ -538,6 +538,8 @@ def independent_equations(
     Each takes the lowest degree that does about as well as the highest. A plane and a quadric
     then describe a planar ellipse; two quadrics would split the plane in two and fit its noise.
     """
+    if phi.degree == 1:  # Taubin's planes are orthogonal already
+        return taubin(cloud, phi)[1][:, :codim], [1] * codim
     chosen, degrees = np.zeros((phi.n, 0)), [lowest]
     for k in range(codim):
         best, vectors = crossing(cloud, phi, chosen, up_to(phi, phi.degree))
@@ -664,7 +666,7 @@ assert errors["algebraic"] > 3 * errors["taubin"] > 30 * errors["bias-corrected"
 # **3.** *(computer)* Fit the paper's Simulation 8, the points (1, 7), (2, 6), (5, 8), (7, 7), (9,
 # 5), (3, 7), (6, 2) and (8, 4), by all three methods. Which has the least geometric misfit?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 special = [[1, 7], [2, 6], [5, 8], [7, 7], [9, 5], [3, 7], [6, 2], [8, 4]]
 misfits = {}
@@ -679,7 +681,7 @@ assert abs(misfits["bias-corrected"] - 1.2762) < 1e-4 and abs(sigma - 0.42723) <
 # its estimate of $\sigma^2$ over many samples of 10 points on the ellipse. By what factor is it too
 # small, and why?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 # Five of the ten residuals go into fitting the five parameters, so the factor is (N - 5) / N.
 rng, ten = np.random.default_rng(0), sample_curve(ellipse, box, 10, even=True)

@@ -67,7 +67,7 @@ import scipy
 
 from varietyfit.algebraic import Cloud, direct_fit, independent_equations, taubin, up_to
 from varietyfit.lowrank import dimension_along, null_space
-from varietyfit.nearest import project
+from varietyfit.nearest import offsets, project
 from varietyfit.points import Array, FitError, require_points
 from varietyfit.polynomials import Monomials, as_degree, monomials, substitution
 from varietyfit.solver import LARGE_SAMPLE, Round, Solution, Span, damped_step, evaluate, solve
@@ -203,8 +203,27 @@ def lacks_fit(solution: Solution, wider: Span, least: float = 0.0) -> bool:
 
 
 # %% [markdown]
-# The search for starts is more modest than for one equation: the direct fit, and each equation
-# leaning towards its nearest rival.
+# An affine set under equal noise needs no search at all, in any number of dimensions: Taubin's
+# first planes are the ones that [3](3_equivalence.ipynb) found by the SVD.
+
+
+# %%
+# export to varietyfit.geometric
+def fit_flat(cloud: Cloud, phi: Monomials, theta: Array) -> Solution:
+    """The best affine set from linear equations θ. With equal noise it is Taubin's: that is PCA."""
+    codim, (_, vectors) = theta.shape[1], taubin(cloud, phi)
+    family = intersections(cloud, phi, [1] * codim)
+    if cloud.root is not None:
+        return solve(family, cloud, family.params_of(theta))
+    theta, params = vectors[:, :codim], np.eye(codim, vectors.shape[1]).ravel()
+    variety = Variety(phi, theta / np.linalg.norm(theta, axis=0), cloud.frame, phi.q - codim)
+    u = offsets(variety, cloud.w)
+    return Solution(family, cloud, params, variety, u, float(np.vdot(u, u)), None, True)
+
+
+# %% [markdown]
+# Otherwise the search for starts is more modest than for one equation: the direct fit, and each
+# equation leaning towards its nearest rival.
 
 
 # %%
@@ -224,8 +243,7 @@ def fit_intersection(
         guide = Cloud(cloud.frame, cloud.frame.enter(feet))
     theta, degrees = independent_equations(guide, phi, codim)
     if phi.degree == 1:
-        family = intersections(cloud, phi, degrees)
-        return solve(family, cloud, family.params_of(theta))
+        return fit_flat(cloud, phi, theta)
     best = theta if start is None else independent_equations(cloud, phi, codim)[0]
     family = anchored(cloud, phi, theta, degrees, best)
     full = intersections(cloud, phi, [phi.degree] * codim)
@@ -447,7 +465,8 @@ class ModelClass(Complexity):
             solution = fit_hypersurface(cloud, self.phi, self.basis(cloud), start)
         else:
             solution = fit_intersection(cloud, self.phi, self.codim, start)
-        if exact is not None and self.codim > 1:  # it may need more equations than the solver used
+        # An exact model may have more equations than the solver used, or be too singular for it.
+        if exact is not None and (self.codim > 1 or not solution.converged):
             return replace(solution, variety=exact, u=0 * solution.u, cost=0.0, converged=True)
         if not np.isfinite(solution.cost):
             raise FitError(f"No start led to {self.name} with real points: try another degree.")
@@ -574,7 +593,7 @@ for shift, scale in [(4e6, 1), (0, 1e-9), (0, 1e12)]:
 # first with no start and then from the pair of lines $(x + y - 8)(x + y - 14) = 0$. Which minimum
 # does each reach?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 special = Cloud.of([[1, 7], [2, 6], [5, 8], [7, 7], [9, 5], [3, 7], [6, 2], [8, 4]])
 lines, conics = Variety.from_equations((x + y - 8) * (x + y - 14)), ModelClass.of(2, 2)
@@ -585,7 +604,7 @@ assert abs(conics.geometric(special, start=lines).misfit - 1.6549) < 1e-4  # the
 # **4.** *(computer)* The points $(\cos t, \sin t, \cos s, \sin s)$ form a surface in four
 # dimensions. Add noise, fit it, and estimate $\sigma$ from the misfit and `dof`.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 points = np.c_[cos(t), sin(t), cos(s), sin(s)] + np.random.default_rng(1).normal(0, sigma, (N, 4))
 fit = ModelClass.of(4, degree=2, dim=2).geometric(Cloud.of(points))

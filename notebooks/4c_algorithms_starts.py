@@ -439,7 +439,7 @@ assert rates["best_fit"] > rates["true curve"]
 # **3.** *(computer)* Are random starts as good as ours? Give `solve` six random starts on each of
 # the twelve limaçon problems, and compare with `best_fit`.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 rng, chosen = np.random.default_rng(0), slice(3 * TRIALS, 4 * TRIALS)
 blind = np.array(
@@ -452,7 +452,7 @@ assert np.sum(ratio > 1.01) > np.sum(ratio < 0.99)  # they lose more often than 
 # **4.** *(computer)* For 100 points on the folium, how does the second ratio over the first depend
 # on the noise? Below what noise does `best_fit` use only one start?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 # The first ratio is the noise and the second hardly changes, so the lead goes as 1 / σ.
 # It passes 10 a little below σ = 0.01.

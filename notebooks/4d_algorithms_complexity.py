@@ -287,9 +287,9 @@ def size(q: int, degree: int) -> int:
 
 
 def highest_degree(q: int) -> int:
-    """Where the search stops: 6 in the plane, 5 in space, 3 up to q = 5, 2 up to q = 30, then 1."""
+    """Where the search stops: 6 in the plane, 5 in space, 3 up to q = 5, and then 2."""
     quick = [degree for degree in range(3, 7) if size(q, degree) <= 56]
-    return max(quick, default=2 if size(q, 2) <= MAX_MONOMIALS else 1)
+    return max(quick, default=2)
 
 
 def affordable(q: int, dim: int, degree: int) -> bool:
@@ -662,6 +662,11 @@ def select(cloud: Cloud, dim: int | None = None, degree: int | None = None) -> S
     (1, 3, 'exact')
     """
     q, first = cloud.q, as_dim(dim, cloud.q)
+    if size(q, 2) > MAX_MONOMIALS:
+        raise FitError(
+            f"The model can be chosen for up to 30 coordinates, not {q}: give degree=1 and dim; "
+            "or, if the array is transposed, pass points.T."
+        )
     require_points(cloud.w.T, first + 2, f"choosing a model in {q} coordinates")
     table = Table(
         cloud, highest_degree(q) if degree is None else ModelClass.of(q, degree, dim).degree
@@ -805,7 +810,7 @@ plt.show()
 # **3.** *(computer)* Take five exact points of an ellipse, and then six. Predict both verdicts
 # before you run `select`.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 t = np.arange(6.0)
 six = np.column_stack([2 * np.cos(t), np.sin(t)])
@@ -817,7 +822,7 @@ assert (selection.model.degree, selection.verdict) == (2, "exact")
 # **4.** *(computer)* Draw 500 points from a flat strip in space, of length 2 and with noise 0.01.
 # How does the chosen dimension change as its width grows from 0.01 to 0.5?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 unit, noise = rng.uniform(size=(500, 3)), 0.01 * rng.normal(size=(500, 3))
 for width, dim, verdict in [(0.01, 1, "clear"), (0.1, 2, "ambiguous"), (0.5, 2, "clear")]:

@@ -281,7 +281,7 @@ plt.show()
 # which gives Bombieri's norm on each degree. Show that the fit in the frame becomes equivariant
 # under all three similarities.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 from math import comb
 
@@ -298,7 +298,7 @@ assert [gap(weighted, *change) < 1e-6 for change in changes.values()] == [True, 
 # **4.** *(computer)* *Whiten* the points, so that their covariance is the identity, make Taubin's
 # fit, and map it back. Show that this passes all four tests. What does it assume about the noise?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 # Whitened copies of the data differ only by a similarity. The price is the assumption that the
 # noise has the same shape as the cloud of points, for which there is seldom a reason.

@@ -175,16 +175,20 @@ def jacobians(solution: Solution, cloud: Cloud, u: Array) -> Iterator[tuple[Arra
 def modes(solution: Solution) -> Array:
     """A matrix B, (k, freedom), with B Bᵀ = (JᵀJ)⁺: independent ways for the fit to be wrong."""
     freedom, count = solution.family.freedom, len(solution.params)
-    if not (np.isfinite(solution.cost) and np.isfinite(solution.normal).all()):
+    normal, singular, directions = solution.normal, None, np.zeros(())
+    if not np.isfinite(solution.cost) or (normal is not None and not np.isfinite(normal).all()):
         raise FitError("The fit found no real model, so it has no uncertainty: try another model.")
-    _, squares, directions = np.linalg.svd(solution.normal, hermitian=True)
-    singular = np.sqrt(squares)
-    if (singular[:freedom] < 1e-4 * singular[0]).any():  # JᵀJ has lost half its digits
-        triangle = np.zeros((count, count))
+    if normal is not None:
+        _, squares, directions = np.linalg.svd(normal, hermitian=True)
+        singular = np.sqrt(squares)
+    if singular is None or (singular[:freedom] < 1e-4 * singular[0]).any():  # half the digits lost
+        triangle = np.zeros((0, count))
         for _, jacobian in jacobians(solution, solution.cloud, solution.u):
             rows = np.hstack([triangle.T, jacobian.reshape(count, -1)]).T
             triangle = np.asarray(np.linalg.qr(rows, mode="r"))
-        _, singular, directions = np.linalg.svd(triangle)
+        _, singular, directions = np.linalg.svd(
+            np.vstack([triangle, np.zeros((count, count))]), False
+        )
     if (singular[:freedom] <= 100 * EPS * singular[0]).any():
         raise FitError(
             "The fit's uncertainty cannot be found: the points leave some parameters undetermined, "
@@ -689,7 +693,7 @@ plt.show()
 # **3.** *(computer)* You may measure one more point of the ellipse. Use `kcr_bound` to find which
 # of the `probes` would reduce the worst error most, and by how much.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 bound_for = partial(kcr_bound, degree=2, sigma=sigma, at=probes)
 worst = np.array([bound_for(np.vstack([truth, probe])).max() for probe in probes])
@@ -703,7 +707,7 @@ assert best[1] < -0.8 and worst.min() < 0.7 * bound.max()
 # $\sigma = 0.01$. Compare the coverage of the proper band with that of one which takes $\hat\sigma$
 # for the true $\sigma$.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 fits = repeat(on_ellipse(np.arange(8) * np.pi / 4), 0.01, 200)
 proper = coverage(fits, probes).mean()

@@ -255,7 +255,7 @@ for width in [1, 2, 10]:
 # **3.** *(computer)* The bias-corrected fit also estimates $\sigma$. Check that this estimate is
 # consistent too, even at $\sigma = 0.3$.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 for size in [100, 10_000, 100_000]:
     clouds = [Cloud.of(rng.normal(arc(size), 0.3)) for _ in range(10)]
@@ -267,7 +267,7 @@ for size in [100, 10_000, 100_000]:
 # **4.** *(computer)* Give $x$ noise of 0.1 and $y$ none. Is the bias-corrected fit still
 # consistent?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 # No: it corrects for round noise that is not there, and its error levels off like the others'.
 floor = [errors(size, [0.1, 0], 5)[2] for size in [10_000, 100_000]]

@@ -759,7 +759,7 @@ plt.show()
 # **2.** *(computer)* What does `weighted_affine_lra` report for those three points? Use it also to
 # check Exercise 1 of [6a](6a_extensions_centering.ipynb), with one weight for each point.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 assert not weighted_affine_lra([[0, 0, 1], [0, 1, np.nan]], 1).converged
 w = np.linspace(0.2, 3, 20)
@@ -771,7 +771,7 @@ assert np.isclose(weighted_affine_lra(complete, 1, w).misfit, np.linalg.svd(cent
 # $2 - 2 \cdot 0.97^t \cos 0.3t$, with noise of size 0.02. Weigh the parcel from the first 15
 # readings, which is less than one period. How good is their mean?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 t = np.arange(15)
 readings = 2 - 2 * 0.97**t * np.cos(0.3 * t) + 0.02 * np.random.default_rng(0).normal(size=15)

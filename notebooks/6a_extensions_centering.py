@@ -315,7 +315,7 @@ for angle in np.linspace(0, np.pi, 7):
 # **3.** *(computer)* Centering could be avoided by adding a row of ones to $D$ and approximating
 # with rank two. Is the resulting line as good?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 # Not quite: the approximation is free to change the row of ones too, so it minimises another cost.
 ones_below = np.vstack([D, np.ones(12)])

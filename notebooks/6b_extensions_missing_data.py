@@ -644,7 +644,7 @@ assert summary["impute"][0] < 0.7 * summary["omit"][0] and solution.dof == 2 * 1
 # **3.** *(computer)* Give $y$ and its errors in units a million times smaller. Check that $\chi^2$
 # does not change.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 seen, solution = observe(measured * [1, 1e6], sigma=sigmas * [1, 1e6]).fit(conics)
 assert np.isclose((solution.misfit / seen.unit) ** 2, chi2)

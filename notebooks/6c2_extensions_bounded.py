@@ -77,7 +77,6 @@ from varietyfit.points import Array, FitError
 from varietyfit.polynomials import Monomials, as_degree, bombieri
 from varietyfit.projection import combine, dot, foot
 from varietyfit.solver import Family, Solution, Span, solve
-from varietyfit.uncertainty import jacobians
 from varietyfit.variety import Variety
 
 
@@ -244,6 +243,7 @@ def at_rest(family: Coercive, solution: Solution) -> bool:
     pull = -powers @ (dot(solution.u, normals) / (dot(normals, normals) + 1e-300))[0]  # by θ
     values, vectors = np.linalg.eigh(np.tensordot(pull, family.table, 1))
     bend = np.kron(2 * vectors * np.maximum(values, 0) @ vectors.T, np.eye(len(values)))
+    assert solution.normal is not None
     ridge = 0.1 * solution.cost + 1e-14 * solution.normal.trace()
     hessian = solution.normal + ridge * np.eye(params.size)
     hessian[-len(bend) :, -len(bend) :] += bend
@@ -259,13 +259,10 @@ def at_rest(family: Coercive, solution: Solution) -> bool:
 # %%
 # export to varietyfit.bounded
 def restate(solution: Solution, family: Family) -> Solution:
-    """The same model as a member of a span that contains it, with that span's JᵀJ."""
+    """The same model as a member of a span that contains it."""
     assert isinstance(family, Span)
-    moved = replace(
-        solution, family=family, params=family.params_of(solution.variety.coefficients)[0]
-    )
-    normal = sum(j[:, 0] @ j[:, 0].T for _, j in jacobians(moved, moved.cloud, moved.u))
-    return replace(moved, normal=np.asarray(normal))
+    params = family.params_of(solution.variety.coefficients)[0]
+    return replace(solution, family=family, params=params, normal=None)
 
 
 # %% [markdown]
@@ -455,7 +452,7 @@ plt.show()
 # **3.** *(computer)* Fit a bounded quartic to exact points of the eight curve. How near does it
 # get?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 eight = Cloud.of(np.column_stack([np.cos(angles + 0.05), np.sin(2 * angles + 0.1) / 2]))
 solution = constrained(2, degree=4, bounded=True).geometric(eight)

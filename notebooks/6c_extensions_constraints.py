@@ -360,7 +360,7 @@ assert np.isclose(line.misfit, np.linalg.norm(np.linalg.svd(track - pin)[1][1:])
 # **2.** *(computer)* Fit a circle through the origin to noisy points of $(x - 1)^2 + y^2 = 1$, once
 # with `through` and once by leaving out a term.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 ring = Cloud.of(np.column_stack([1 + np.cos(s), np.sin(s)]) + 0.03 * rng.normal(size=(25, 2)))
 one = with_terms([r2, x, y, 1], through=np.zeros((1, 2))).geometric(ring)
@@ -370,7 +370,7 @@ assert np.isclose(one.misfit, with_terms([r2, x, y]).geometric(ring).misfit)
 # **3.** *(computer)* A false constraint shows in the misfit. Shift the rose's points by 0.1 in $x$
 # and impose the symmetry about the origin again.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 wrong = with_terms(square).geometric(Cloud.of(petals + [0.1, 0]))
 assert wrong.misfit > 2 * symmetric.misfit

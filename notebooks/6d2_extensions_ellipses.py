@@ -372,7 +372,7 @@ assert 0.93 < np.mean(hits) < 0.97
 # **3.** *(computer)* Fit ellipses to twenty noisy circles. Compare the spread of their angles
 # with the standard error that is reported.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 fits = [ellipses.geometric(Cloud.of(arc(350, 40, 0.05, seed))) for seed in range(20)]
 angles = [ellipses.shape(fit.variety, fit.cloud).angle for fit in fits]

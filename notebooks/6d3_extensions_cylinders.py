@@ -254,7 +254,7 @@ plt.show()
 # **3.** *(computer)* Make a pipe twice as long. What happens to the standard errors of its
 # direction and of its radius?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 # The direction has twice the lever, so its error halves. The radius gains nothing.
 fits = [cylinders.geometric(Cloud.of(tube(length, 360, rng, 2000))) for length in (4, 8)]

@@ -66,7 +66,7 @@ import scipy
 
 from varietyfit.algebraic import Cloud, direct_fit, plain, taubin, up_to
 from varietyfit.constraints import Pinned, narrow
-from varietyfit.geometric import ModelClass, coefficients_in, fit_hypersurface
+from varietyfit.geometric import ModelClass, coefficients_in, fit_hypersurface, fit_intersection
 from varietyfit.lowrank import null_space
 from varietyfit.nearest import project
 from varietyfit.points import Array, FitError, Frame, require_points
@@ -575,10 +575,7 @@ class Flats(ShapeClass):
     def search(self, cloud: Cloud, start: Variety | None) -> Solution:
         if self.codim == 1:
             return super().search(cloud, start)
-        bases = [np.eye(self.phi.n)] * self.codim
-        family = Span(self.phi, bases, (self.dim + 1) * self.codim)
-        theta = flats(guide(cloud, start), self.phi)[1][:, : self.codim]
-        return solve(family, cloud, family.params_of(theta))
+        return fit_intersection(cloud, self.phi, self.codim, start)
 
     def measure(self, theta: Array) -> Shape:
         point = np.linalg.lstsq(theta[:-1].T, -theta[-1])[0]
@@ -743,7 +740,7 @@ assert error < 0.5 * stderr["radius"] and refusal(pinned, [[0, 4]]) is None
 # **3.** *(computer)* Halve the angle of a short arc, keeping the number of points and the noise.
 # By what factor does the radius's standard error grow? Predict it from the arc's height.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 # The height of an arc goes as the square of its angle, so the error should grow fourfold.
 exact = [circles.geometric(Cloud.of(arc(degrees, 50, 0, 0))) for degrees in (20, 10)]

@@ -759,7 +759,7 @@ assert "stands out" in refusal
 # **3.** *(computer)* What does robustness cost when there are no outliers? Count the points that
 # are dropped from 1,000 clean ones.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 inliers = robust_fit(conics, Cloud.of(cluttered(rim, box, 1000, 0.03, 0, seed=2)))[1]
 assert (~inliers).sum() <= 2
@@ -768,7 +768,7 @@ assert (~inliers).sum() <= 2
 # **4.** *(computer)* Put 120 noisy points on one circle and 80 on another. Find both, by fitting
 # the outliers of the first fit.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 from varietyfit.shapes import Spheres
 

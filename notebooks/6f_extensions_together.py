@@ -732,7 +732,8 @@ def fit(
     check_types(degree, bounded, robust, start, rng)
     array, names = as_points(points, allow_nan=True), column_names(points)
     check_layout(array, dim)
-    seen = observe(array.copy(), sigma, cov, nan_policy)  # the caller may change theirs later
+    # A copy, since the caller may change theirs later; by columns, as all later passes read it.
+    seen = observe(array.copy(order="F"), sigma, cov, nan_policy)
     check_method(method, robust, start, seen)
     q = array.shape[1]
     if start is not None:
@@ -839,7 +840,7 @@ assert len(refusals) == 4
 # **3.** *(computer)* Ordinary regression is a special case. Fit a line to `rim` with the option
 # that says "$x$ is exact", and compare its slope with that of `np.polyfit`.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 dx, dy = fit(rim, shape="line", sigma=[0, 1]).shape.direction
 assert np.isclose(dy / dx, np.polyfit(*rim.T, 1)[0])
@@ -848,7 +849,7 @@ assert np.isclose(dy / dx, np.polyfit(*rim.T, 1)[0])
 # **4.** *(computer)* Fit an ellipse to `rim` by all four methods. Which has the least misfit, and
 # must that always be so?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 # The geometric fit minimises the misfit, so it can lose only by ending in a poor local minimum.
 misfits = {method: fit(rim, shape="ellipse", method=method).misfit for method in METHODS}

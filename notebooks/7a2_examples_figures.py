@@ -255,7 +255,7 @@ list(FIGURES)
 # the best line that need not? Try also the recipe on the author's slides: through the mean, along
 # the first singular vector of the *uncentred* points ([6a](6a_extensions_centering.ipynb)).
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 points = SIMULATIONS[7].points
 free, pinned = vf.fit(points, degree=1), vf.fit(points, degree=1, through=[0, 0])
@@ -267,7 +267,7 @@ assert np.allclose([pinned.misfit, free.misfit, recipe], [7.8865, 4.4157, 7.857]
 # **3.** *(computer)* Write `results.csv` and read it back. In which simulation does the
 # bias-corrected fit fall furthest behind the geometric fit, as a ratio of misfits?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 with tempfile.TemporaryDirectory() as folder:
     write_results(path := Path(folder, "results.csv"))

@@ -409,7 +409,7 @@ _ = ipywidgets.interact(
 # **2.** *(computer)* Thirty points leave the rose's fit free to follow the noise. Measure how far
 # 500 noise-free points are from it, and from a fit to 300 noisy points.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 clean = rose.sample(500, sigma=0, rng=1)
 fits = [vf.fit(points, degree=6) for points in (rose.points, rose.sample(300))]
@@ -421,7 +421,7 @@ assert few > rose.sigma and many < few / 3
 # **3.** *(computer)* Do the interpolated points matter? Refit the parabola without its two, and
 # see how far the curve moves at the data, compared with the noise.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 whole = vf.fit(parabola.points, degree=2)
 rest = vf.fit(np.delete(parabola.points, parabola.interpolated, axis=0), degree=2)
@@ -433,7 +433,7 @@ assert move < parabola.sigma
 # **4.** *(computer)* The paper tells its program the degree. Leave it out: does `vf.fit` find it
 # from 200 points of the folium? What does it say of the paper's thirty points of the rose?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 found, unsure = vf.fit(folium.sample(200)), vf.fit(rose.points)
 print(found.selection.note, unsure.selection.note, sep="\n")

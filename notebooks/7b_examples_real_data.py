@@ -405,7 +405,7 @@ assert quadrics["upper half"].kind != quadrics["lower half"].kind
 # **3.** *(computer)* If the coins were oval by accident, their major axes would point anywhere. Do
 # they? What might explain it?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 angles = np.degrees([fit.shape.angle for fit in ellipses])
 # All 24 are within 45° of horizontal, which chance does once in 2**24 times. The cause is common
@@ -415,7 +415,7 @@ assert (np.abs(angles) < 45).all()
 # %% [markdown]
 # **4.** *(computer)* Find the cup's inner rim among the outliers of the outer one.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 inner = vf.fit(strong[~rim.inliers], shape="ellipse", robust=True)
 assert inner.sigma < 1 and np.linalg.norm(inner.shape.center - rim.shape.center) < 5
@@ -425,7 +425,7 @@ assert np.allclose(inner.shape.semi_axes / rim.shape.semi_axes, 0.85, atol=0.03)
 # **5.** *(computer)* Fit a plane to the garage floor, from row 340 down, in spite of the wheels.
 # How far does the camera look down? Is the floor, as measured, flat?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 _, low = scene(slice(340, 500, 10), slice(0, 741, 10))
 floor = vf.fit(low, shape="plane", robust=True)

@@ -832,7 +832,7 @@ for text in refused:
 # **3.** *(computer)* Empty one cell of the ring's file. Use `read_table` to find the line of the
 # incomplete point, and check that no row was lost.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 table = read_table(saved("x,y\n\n" + no_header.replace("6.0,9.0", "6.0,")))
 assert len(table) == len(ring)
@@ -841,7 +841,7 @@ assert table.index[table.isna().any(axis="columns")].tolist() == [6]
 # %% [markdown]
 # **4.** *(computer)* Read the line `1,234;5,678` in both of its meanings.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 path = saved("1,234;5,678\n")
 assert read_points(path, decimal=",").tolist() == [[1.234, 5.678]]

@@ -254,7 +254,7 @@ else:
 # **2.** *(computer)* Fit a circle to the sample. Which check fails? Measure the failure by the
 # correlation between each residual and the next.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 SAMPLE = Path("data/oval_hole.csv")
 if SAMPLE.exists():  # a copy of this notebook may live elsewhere
@@ -267,7 +267,7 @@ if SAMPLE.exists():  # a copy of this notebook may live elsewhere
 # **3.** *(computer)* Fit the sample with `"robust": True`. Is the suspect left out? The file's
 # first lines state the truth: are the semi-axes within two standard errors of it?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 if SAMPLE.exists():
     plain, robust = (vf.fit(sample, shape="ellipse", robust=flag) for flag in (False, True))

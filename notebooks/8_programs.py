@@ -533,7 +533,7 @@ print("up to date:", meaning(tangle("8_programs.py")) == meaning(module))
 # **3.** *(computer)* Be the script. Run the command with `--json`, and decide whether the bore's
 # diameter is within 25 ± 0.1 with two standard errors to spare.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["hide-cell"]
+# %% tags=["hide-cell"]
 # Solution
 import io
 

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+import jupytext
 import pytest
 
 from book import NOTEBOOKS, chapters, exports, imports, number, read
@@ -39,6 +40,16 @@ def test_pair_has_the_same_cells(chapter):
         return [(cell.cell_type, cell.source, cell.metadata.get("tags")) for cell in notebook.cells]
 
     assert cells(stored(chapter)) == cells(read(chapter)), "stale pair: run `make notebooks`"
+
+
+@each_chapter
+def test_notebook_writes_back_as_its_source(chapter):
+    """JupyterLab refuses to open a newer .ipynb that does not."""
+    config = jupytext.config.load_jupytext_configuration_file(
+        str(NOTEBOOKS.parent / "pyproject.toml")
+    )
+    text = jupytext.writes(stored(chapter), "py:percent", config=config)
+    assert text == chapter.read_text(encoding="utf-8")
 
 
 @each_chapter

@@ -366,3 +366,37 @@ def test_a_summary_for_columns_in_different_units():
     fit = vf.fit(points, shape="line", sigma=[0.02, 2e3])
     assert f"reduced χ {fit.misfit / fit.dof**0.5:.3g}," in repr(fit) and "σ" not in repr(fit)
     assert not re.search(r"± 0\.0*[,)]", repr(fit))
+
+
+def test_an_affine_set_in_many_dimensions_is_pca():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(300, 3)) @ rng.normal(size=(3, 80)) + rng.normal(size=(300, 80)) / 50
+    result = vf.fit(points, degree=1, dim=3)
+    expected = np.linalg.norm(scipy.linalg.svdvals(points - points.mean(axis=0))[3:])
+    assert result.misfit == pytest.approx(expected, rel=1e-9)
+    assert np.linalg.norm(vf.distance(result.variety, points)) == pytest.approx(expected, rel=1e-9)
+    with pytest.raises(vf.FitError, match="too many|past the limit"):
+        _ = result.cov
+    with pytest.raises(vf.FitError, match="up to 30 coordinates"):
+        vf.fit(points)
+
+
+def test_exact_points_near_a_singularity_give_the_exact_model():
+    rose = vf.named_curve("rose")
+    result = vf.fit(vf.sample_curve(rose, [-1, 1, -1, 1], 2000), degree=6)
+    assert result.converged and result.misfit < 1e-9
+    assert np.abs(result.variety.theta) == pytest.approx(np.abs(rose.theta), abs=1e-9)
+
+
+@pytest.mark.parametrize("count", [30, 20_000])
+@pytest.mark.parametrize("options", [{"shape": "circle"}, {"degree": 3}])
+def test_leverages_add_up_to_the_parameters(count, options):
+    t, rng = np.linspace(0, 2, count), np.random.default_rng(0)
+    result = vf.fit(np.c_[np.cos(t), np.sin(t)] + rng.normal(0, 0.05, (count, 2)), **options)
+    assert result.influence.leverage.sum() == pytest.approx(count - result.dof, rel=1e-6)
+
+
+def test_a_centre_that_is_zero_but_for_rounding_leaves_no_term():
+    t = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    (equation,) = vf.exact_model(np.c_[2 * np.cos(t), np.sin(t)], 2).equations()
+    assert equation == x**2 + 4 * y**2 - 4

@@ -317,3 +317,11 @@ def test_projection_moves_with_the_curve(seed, angle, scale):
     scaled = Variety.from_theta(curve.theta[:, 0] / scale**phi.degrees, 2, 3)
     feet = project(scaled, scale * move(points)) / scale
     assert np.allclose(feet, move(project(V(expr), points)), rtol=0, atol=1e-8)
+
+
+def test_a_singular_point_does_not_hide_the_zeros_in_line_with_it():
+    """Seen from here, a petal's tip has the same real eigenvalue as the rose's centre."""
+    t = np.linspace(0, 2 * np.pi, 200_001)
+    petals = scipy.spatial.KDTree(np.sin(2 * t)[:, None] * np.c_[np.cos(t), np.sin(t)])
+    points = np.c_[np.linspace(-3, 3, 25), np.full(25, 22.0)]
+    assert distance(named_curve("rose"), points) == pytest.approx(petals.query(points)[0], abs=1e-7)

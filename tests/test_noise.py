@@ -35,14 +35,21 @@ def test_plain_input_needs_no_roots():
 @settings(max_examples=8)
 @given(st.integers(0, 1000), st.sampled_from(["circle", "eight"]))
 def test_feet_match_brute_force(seed, name):
-    rng, t = np.random.default_rng(seed), np.linspace(0, 2 * np.pi, 20001)
-    curve = np.c_[np.cos(t), np.sin(t) * (np.cos(t) if name == "eight" else 1)]
+    rng = np.random.default_rng(seed)
     points, root = rng.normal(size=(10, 2)), np.eye(2) + 0.6 * rng.normal(size=(10, 2, 2))
     seen = observe(points, cov=root @ root.mT)
     feet = seen.feet(CIRCLE if name == "circle" else named_curve(name))
-    brute = np.linalg.norm(np.linalg.inv(root) @ (curve - points[:, None]).mT, axis=1).min(axis=1)
-    assert feet.residuals / seen.unit == pytest.approx(brute, abs=2e-3)
-    assert (feet.residuals / seen.unit <= brute + 1e-9).all()
+    for point, inverse, found in zip(points, np.linalg.inv(root), feet.residuals / seen.unit):
+
+        def lengths(t, point=point, inverse=inverse):
+            curve = np.c_[np.cos(t), np.sin(t) * (np.cos(t) if name == "eight" else 1)]
+            return np.linalg.norm(inverse @ (curve - point).T, axis=0)
+
+        grid, step = np.linspace(0, 2 * np.pi, 20000, endpoint=False, retstep=True)
+        coarse = lengths(grid)
+        dips = grid[(coarse <= np.roll(coarse, 1)) & (coarse <= np.roll(coarse, -1))]
+        brute = lengths((dips[:, None] + step * np.linspace(-1, 1, 20001)).ravel()).min()
+        assert brute - 1e-4 < found <= brute + 1e-7
 
 
 def test_line_matches_the_effective_variance_minimum():

@@ -21,6 +21,9 @@ METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
+# Without the count of blank lines, Jupytext takes the pair for out of step and will not open it.
+KEPT = ("tags", "jupyter", "lines_to_next_cell")
+NO_BARS = {"TQDM_DISABLE": "1"}  # a slow machine would otherwise store progress bars
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 INLINE_PICTURES = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
 FOLDED = {"outputs_hidden": True, "source_hidden": True}
@@ -63,7 +66,7 @@ def run(chapter: Path) -> NotebookNode:
     client = NotebookClient(notebook, kernel, record_timing=False, coalesce_streams=True)
     try:
         client.execute(
-            cwd=NOTEBOOKS, env=os.environ | ONE_THREAD | INLINE_PICTURES, cleanup_kc=True
+            cwd=NOTEBOOKS, env=os.environ | ONE_THREAD | INLINE_PICTURES | NO_BARS, cleanup_kc=True
         )
     except CellExecutionError as error:
         raise BookError(str(error)) from None
@@ -83,7 +86,7 @@ def serialize(notebook: NotebookNode, stamp: str) -> str:
     notebook.metadata = METADATA | {"fingerprint": stamp}
     for index, cell in enumerate(notebook.cells):
         cell.id = f"cell-{index}"
-        cell.metadata = {k: v for k, v in cell.metadata.items() if k in ("tags", "jupyter")}
+        cell.metadata = {k: v for k, v in cell.metadata.items() if k in KEPT}
         if "hide-cell" in cell.metadata.get("tags", []):  # JupyterLab unfolds what it runs
             cell.metadata["jupyter"] = FOLDED
         if cell.cell_type == "code":  # a widget has a random id, and is dead without its kernel

@@ -36,6 +36,7 @@ def reference() -> str:
     sections = {"varietyfit": names} | {f"varietyfit.{module}": "" for module in WHOLE_MODULES}
     return "API reference\n=============\n" + "".join(
         f"\n{module}\n{'-' * len(module)}\n\n.. automodule:: {module}\n   :members: {members}\n"
+        "   :inherited-members: BaseException, tuple\n"
         for module, members in sections.items()
     )
 

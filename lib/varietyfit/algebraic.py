@@ -213,6 +213,8 @@ def independent_equations(
     Each takes the lowest degree that does about as well as the highest. A plane and a quadric
     then describe a planar ellipse; two quadrics would split the plane in two and fit its noise.
     """
+    if phi.degree == 1:  # Taubin's planes are orthogonal already
+        return taubin(cloud, phi)[1][:, :codim], [1] * codim
     chosen, degrees = np.zeros((phi.n, 0)), [lowest]
     for k in range(codim):
         best, vectors = crossing(cloud, phi, chosen, up_to(phi, phi.degree))

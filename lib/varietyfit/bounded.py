@@ -24,7 +24,6 @@ from varietyfit.points import Array, FitError
 from varietyfit.polynomials import Monomials, as_degree, bombieri
 from varietyfit.projection import combine, dot, foot
 from varietyfit.solver import Family, Solution, Span, solve
-from varietyfit.uncertainty import jacobians
 from varietyfit.variety import Variety
 
 
@@ -147,6 +146,7 @@ def at_rest(family: Coercive, solution: Solution) -> bool:
     pull = -powers @ (dot(solution.u, normals) / (dot(normals, normals) + 1e-300))[0]  # by θ
     values, vectors = np.linalg.eigh(np.tensordot(pull, family.table, 1))
     bend = np.kron(2 * vectors * np.maximum(values, 0) @ vectors.T, np.eye(len(values)))
+    assert solution.normal is not None
     ridge = 0.1 * solution.cost + 1e-14 * solution.normal.trace()
     hessian = solution.normal + ridge * np.eye(params.size)
     hessian[-len(bend) :, -len(bend) :] += bend
@@ -155,13 +155,10 @@ def at_rest(family: Coercive, solution: Solution) -> bool:
 
 
 def restate(solution: Solution, family: Family) -> Solution:
-    """The same model as a member of a span that contains it, with that span's JᵀJ."""
+    """The same model as a member of a span that contains it."""
     assert isinstance(family, Span)
-    moved = replace(
-        solution, family=family, params=family.params_of(solution.variety.coefficients)[0]
-    )
-    normal = sum(j[:, 0] @ j[:, 0].T for _, j in jacobians(moved, moved.cloud, moved.u))
-    return replace(moved, normal=np.asarray(normal))
+    params = family.params_of(solution.variety.coefficients)[0]
+    return replace(solution, family=family, params=params, normal=None)
 
 
 MARGINS = (3e-2, 3e-3, 3e-4, 3e-5, 3e-6)

@@ -46,6 +46,15 @@ def product_rows(degree: int, other: int) -> NDArray[np.intp]:
     return np.array([[row_of[a + c, b + d] for c, d in right] for a, b in left])
 
 
+def read_zeros(blocks: Array, shift: np.ndarray) -> tuple[NDArray[np.complex128], Mask]:
+    """The zeros that the eigenvectors of `shift` stand for, and whether any is a mixture."""
+    rows = (blocks @ np.linalg.eig(shift)[1][:, None]).mT
+    moved, one = rows[:, :2], rows[:, 2:]
+    zeros = np.vecdot(one, moved) / np.vecdot(one, one)
+    error = np.abs(moved - zeros[..., None] * one).max(axis=(1, 3))
+    return zeros.astype(complex), (error > 1e-4 * np.abs(rows).max(axis=(1, 3))).any(axis=1)
+
+
 def common_zeros(f: Array, g: Array, degree: int) -> tuple[NDArray[np.complex128], Mask]:
     """All d² complex points (N, 2, d²) where plane curves f and g, each (N, n), meet.
 
@@ -62,11 +71,12 @@ def common_zeros(f: Array, g: Array, degree: int) -> tuple[NDArray[np.complex128
     x, y, one = basis[:, shifted, 2 * len(rows) :].swapaxes(0, 1)
     span, below = np.linalg.qr(one + 0.113 * x + 0.071 * y)  # a divisor that is safe at infinity
     below += EPS**2 * np.eye(degree**2)
-    vectors = np.linalg.eig(np.linalg.solve(below, span.mT @ (0.83 * x - 0.59 * y)))[1]
-    x, y, one = ((block @ vectors).mT for block in (x, y, one))
-    zeros = np.stack([np.vecdot(one, x), np.vecdot(one, y)], axis=1)
+    blocks, (by_x, by_y) = np.stack([x, y, one], 1), np.linalg.solve(below, span.mT @ [x, y])
+    zeros, mixed = read_zeros(blocks, 0.83 * by_x - 0.59 * by_y)
+    if mixed.any():
+        zeros[mixed] = read_zeros(blocks[mixed], 0.83 * by_x[mixed] - 0.59j * by_y[mixed])[0]
     pivots = np.abs(np.hstack([triangle.diagonal(0, 1, 2), below.diagonal(0, 1, 2)]))
-    return zeros / np.vecdot(one, one)[:, None], pivots.min(axis=1) > INDEPENDENT
+    return zeros, pivots.min(axis=1) > INDEPENDENT
 
 
 def curve_seeds(

@@ -148,7 +148,8 @@ def expand(phi: Monomials, theta: Array, frame: Frame, given: bool) -> Any:
     exact = shift_exactly(phi, as_fractions(theta), -as_fractions(frame.center) / scale, 1 / scale)
     if frame.roundoff < 100 * EPS:  # further out, the terms that nearly cancel hold the model
         back = substitution(phi, -frame.center / frame.scale)
-        exact[np.abs(back @ theta) < np.abs(back) @ (blur * (theta != 0))] = 0
+        reach = np.abs(back) if given else substitution(phi, np.abs(frame.center) / frame.scale + 1)
+        exact[np.abs(back @ theta) < reach @ (blur * (theta != 0))] = 0
     for column, in_frame in zip(exact.T, np.abs(theta.T)):
         highest = in_frame * (phi.degrees == phi.degrees[in_frame > 0].max())
         column /= column[np.argmax(highest > 0.11 * highest.max())]

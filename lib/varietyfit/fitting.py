@@ -562,7 +562,8 @@ def fit(
     check_types(degree, bounded, robust, start, rng)
     array, names = as_points(points, allow_nan=True), column_names(points)
     check_layout(array, dim)
-    seen = observe(array.copy(), sigma, cov, nan_policy)  # the caller may change theirs later
+    # A copy, since the caller may change theirs later; by columns, as all later passes read it.
+    seen = observe(array.copy(order="F"), sigma, cov, nan_policy)
     check_method(method, robust, start, seen)
     q = array.shape[1]
     if start is not None:

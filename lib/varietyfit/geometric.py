@@ -9,7 +9,7 @@ import scipy
 
 from varietyfit.algebraic import Cloud, direct_fit, independent_equations, taubin, up_to
 from varietyfit.lowrank import dimension_along, null_space
-from varietyfit.nearest import project
+from varietyfit.nearest import offsets, project
 from varietyfit.points import Array, FitError, require_points
 from varietyfit.polynomials import Monomials, as_degree, monomials, substitution
 from varietyfit.solver import LARGE_SAMPLE, Round, Solution, Span, damped_step, evaluate, solve
@@ -91,6 +91,18 @@ def lacks_fit(solution: Solution, wider: Span, least: float = 0.0) -> bool:
     return gain / extra > chance * (solution.cost - gain) / spare
 
 
+def fit_flat(cloud: Cloud, phi: Monomials, theta: Array) -> Solution:
+    """The best affine set from linear equations θ. With equal noise it is Taubin's: that is PCA."""
+    codim, (_, vectors) = theta.shape[1], taubin(cloud, phi)
+    family = intersections(cloud, phi, [1] * codim)
+    if cloud.root is not None:
+        return solve(family, cloud, family.params_of(theta))
+    theta, params = vectors[:, :codim], np.eye(codim, vectors.shape[1]).ravel()
+    variety = Variety(phi, theta / np.linalg.norm(theta, axis=0), cloud.frame, phi.q - codim)
+    u = offsets(variety, cloud.w)
+    return Solution(family, cloud, params, variety, u, float(np.vdot(u, u)), None, True)
+
+
 def fit_intersection(
     cloud: Cloud, phi: Monomials, codim: int, start: Variety | None = None
 ) -> Solution:
@@ -106,8 +118,7 @@ def fit_intersection(
         guide = Cloud(cloud.frame, cloud.frame.enter(feet))
     theta, degrees = independent_equations(guide, phi, codim)
     if phi.degree == 1:
-        family = intersections(cloud, phi, degrees)
-        return solve(family, cloud, family.params_of(theta))
+        return fit_flat(cloud, phi, theta)
     best = theta if start is None else independent_equations(cloud, phi, codim)[0]
     family = anchored(cloud, phi, theta, degrees, best)
     full = intersections(cloud, phi, [phi.degree] * codim)
@@ -275,7 +286,8 @@ class ModelClass(Complexity):
             solution = fit_hypersurface(cloud, self.phi, self.basis(cloud), start)
         else:
             solution = fit_intersection(cloud, self.phi, self.codim, start)
-        if exact is not None and self.codim > 1:  # it may need more equations than the solver used
+        # An exact model may have more equations than the solver used, or be too singular for it.
+        if exact is not None and (self.codim > 1 or not solution.converged):
             return replace(solution, variety=exact, u=0 * solution.u, cost=0.0, converged=True)
         if not np.isfinite(solution.cost):
             raise FitError(f"No start led to {self.name} with real points: try another degree.")

@@ -125,6 +125,11 @@ def jet(phi: Monomials, theta: Array) -> Array:
 
     One product `jet @ phi(w)` then evaluates them all; `unpack` takes the result apart.
     """
+    if theta.size * phi.q**2 > 10**8:
+        raise FitError(
+            f"{theta.shape[-1]} equations in {phi.q} variables are too many to differentiate: "
+            "use fewer columns, or equal noise and degree=1."
+        )
     rows = theta.mT
     stack, by_variable = [rows], phi.derivatives.transpose(2, 0, 1).reshape(phi.n, -1)
     for _ in range(2):

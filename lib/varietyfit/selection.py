@@ -116,9 +116,9 @@ def size(q: int, degree: int) -> int:
 
 
 def highest_degree(q: int) -> int:
-    """Where the search stops: 6 in the plane, 5 in space, 3 up to q = 5, 2 up to q = 30, then 1."""
+    """Where the search stops: 6 in the plane, 5 in space, 3 up to q = 5, and then 2."""
     quick = [degree for degree in range(3, 7) if size(q, degree) <= 56]
-    return max(quick, default=2 if size(q, 2) <= MAX_MONOMIALS else 1)
+    return max(quick, default=2)
 
 
 def affordable(q: int, dim: int, degree: int) -> bool:
@@ -406,6 +406,11 @@ def select(cloud: Cloud, dim: int | None = None, degree: int | None = None) -> S
     (1, 3, 'exact')
     """
     q, first = cloud.q, as_dim(dim, cloud.q)
+    if size(q, 2) > MAX_MONOMIALS:
+        raise FitError(
+            f"The model can be chosen for up to 30 coordinates, not {q}: give degree=1 and dim; "
+            "or, if the array is transposed, pass points.T."
+        )
     require_points(cloud.w.T, first + 2, f"choosing a model in {q} coordinates")
     table = Table(
         cloud, highest_degree(q) if degree is None else ModelClass.of(q, degree, dim).degree

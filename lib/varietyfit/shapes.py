@@ -11,7 +11,7 @@ import scipy
 
 from varietyfit.algebraic import Cloud, direct_fit, plain, taubin, up_to
 from varietyfit.constraints import Pinned, narrow
-from varietyfit.geometric import ModelClass, coefficients_in, fit_hypersurface
+from varietyfit.geometric import ModelClass, coefficients_in, fit_hypersurface, fit_intersection
 from varietyfit.lowrank import null_space
 from varietyfit.nearest import project
 from varietyfit.points import Array, FitError, Frame, require_points
@@ -428,10 +428,7 @@ class Flats(ShapeClass):
     def search(self, cloud: Cloud, start: Variety | None) -> Solution:
         if self.codim == 1:
             return super().search(cloud, start)
-        bases = [np.eye(self.phi.n)] * self.codim
-        family = Span(self.phi, bases, (self.dim + 1) * self.codim)
-        theta = flats(guide(cloud, start), self.phi)[1][:, : self.codim]
-        return solve(family, cloud, family.params_of(theta))
+        return fit_intersection(cloud, self.phi, self.codim, start)
 
     def measure(self, theta: Array) -> Shape:
         point = np.linalg.lstsq(theta[:-1].T, -theta[-1])[0]

@@ -8,13 +8,14 @@ unknown. Several starts run side by side, along the first axis of every array.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from varietyfit.algebraic import Cloud
 from varietyfit.nearest import nearest
-from varietyfit.points import EPS, Array, Mask, chunks
+from varietyfit.points import EPS, Array, FitError, Mask, chunks
 from varietyfit.polynomials import Monomials, jet
 from varietyfit.projection import columns, descend, dot, foot, normal_basis, progress, times
 from varietyfit.variety import Variety
@@ -50,6 +51,9 @@ class Family(ABC):
         return None
 
 
+MAX_PARAMETERS = 2000
+
+
 class Span(Family):
     """Each equation is a combination of the columns of its own basis, (n, k_j)."""
 
@@ -57,7 +61,16 @@ class Span(Family):
         self.phi, self.codim, self.bases = phi, len(bases), bases
         self.owner = np.repeat(np.eye(len(bases)), [basis.shape[1] for basis in bases], axis=0)
         self.freedom = len(self.owner) - self.codim if freedom is None else freedom
-        self.directions: Array = self.owner[:, :, None] * np.hstack(bases).T[:, None]
+
+    @cached_property
+    def directions(self) -> Array:
+        """What each parameter adds to the equations, (k, codim, n)."""
+        if (count := len(self.owner)) > MAX_PARAMETERS:
+            raise FitError(
+                f"This needs {count:,} parameters, past the limit of {MAX_PARAMETERS:,}: "
+                "use fewer columns or a lower degree."
+            )
+        return np.asarray(self.owner[:, :, None] * np.hstack(self.bases).T[:, None])
 
     def theta(self, params: Array) -> Array:
         flat = params @ self.directions.reshape(len(self.owner), -1)
@@ -148,7 +161,8 @@ def evaluate(
     for k in range(count if exact and not formula else 0):
         moved[k] = nearest(phi, theta[k], family.codim, cloud.w, cloud.root, u[k])
     cost, normal, gradient = np.zeros(count), np.zeros(()), np.zeros(())
-    for part in progress(list(chunks(len(cloud), phi.n)), "distances", u.size * phi.n > HEAVY):
+    parts = list(chunks(len(cloud), phi.n * family.codim**2))
+    for part in progress(parts, "distances", u.size * phi.n > HEAVY):
         w, root = cloud.w[:, part], columns(cloud.root, part)
         if formula:
             moved[..., part], residuals, jacobian = formula(w)
@@ -224,7 +238,7 @@ def minimize(
     """Up to `limit` steps from each start. Returns them all, in the order that they stopped."""
     stopped: list[State] = []
     alone, heavy = len(state.cost) == 1, state.u.size * family.phi.n > HEAVY
-    damping = np.full(len(state.cost), FIRST_DAMPING)
+    damping, normal = np.full(len(state.cost), FIRST_DAMPING), state.normal
     for iteration in progress(iter(range(limit)), "fitting", heavy):  # a count, with no total
         step, promise = damped_step(state, damping)
         stop = arrived(state, promise, precision) | ~np.isfinite(promise + state.cost)
@@ -241,12 +255,15 @@ def minimize(
         trial = evaluate(family, cloud, params, state.u, noise, exact)
         gain = (state.cost - trial.cost) / promise
         damping = retune(damping, gain, promise / (np.vecdot(step, step) * state.cost))
+        normal = trial.normal if gain[0] > 0 else normal
         if alone and promise[0] < 1e-3 * state.cost[0]:
             trial = trial._replace(normal=secant_update(state, trial))
         if (worse := ~(gain > 0)).any():
             for new, old in zip(trial, state, strict=True):
                 new[worse] = old[worse]
         state = trial
+    if alone and exact:  # this may be the answer, and its standard errors need the true JᵀJ
+        return state._replace(normal=normal)
     return join(*stopped, state) if stopped else state
 
 
@@ -262,7 +279,7 @@ def converge(family: Family, cloud: Cloud, state: State, precision: float) -> tu
     If some point turns out to be nearer to another branch, it moves there and we go on.
     """
     if family.formula(cloud, state.params):  # its feet are always the true ones
-        state = minimize(family, cloud, state, 1e-3 * precision, 200)
+        state = minimize(family, cloud, state, 1e-3 * precision, 200, exact=True)
         if len(cloud) > 10_000:  # one more pass would add digits that the noise has long drowned
             return state, is_minimum(state, precision)
     for _ in range(4):
@@ -272,8 +289,8 @@ def converge(family: Family, cloud: Cloud, state: State, precision: float) -> tu
         state = evaluate(family, cloud, family.tidy(params), state.u, 0.0, exact=True)
         if (done := is_minimum(state, precision)) or not np.isfinite(state.cost[0]):
             return state, done
-    state = minimize(family, cloud, state, precision, 15, exact=True)  # feet that keep straying
-    return state, is_minimum(state, precision)
+    state = minimize(family, cloud, state, precision, 15 if family.phi.degree <= 4 else 4, True)
+    return state, is_minimum(state, max(precision, min(0.01 / len(cloud), 1e-5)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -286,7 +303,7 @@ class Solution:
     variety: Variety
     u: Array  # (q, N), offsets to the nearest points
     cost: float  # Σ |u|²; inf if no start led to a real variety
-    normal: Array  # JᵀJ, (k, k)
+    normal: Array | None  # JᵀJ, (k, k); None if the fit had no need of it
     converged: bool
 
     @property

@@ -60,16 +60,20 @@ def jacobians(solution: Solution, cloud: Cloud, u: Array) -> Iterator[tuple[Arra
 def modes(solution: Solution) -> Array:
     """A matrix B, (k, freedom), with B Bᵀ = (JᵀJ)⁺: independent ways for the fit to be wrong."""
     freedom, count = solution.family.freedom, len(solution.params)
-    if not (np.isfinite(solution.cost) and np.isfinite(solution.normal).all()):
+    normal, singular, directions = solution.normal, None, np.zeros(())
+    if not np.isfinite(solution.cost) or (normal is not None and not np.isfinite(normal).all()):
         raise FitError("The fit found no real model, so it has no uncertainty: try another model.")
-    _, squares, directions = np.linalg.svd(solution.normal, hermitian=True)
-    singular = np.sqrt(squares)
-    if (singular[:freedom] < 1e-4 * singular[0]).any():  # JᵀJ has lost half its digits
-        triangle = np.zeros((count, count))
+    if normal is not None:
+        _, squares, directions = np.linalg.svd(normal, hermitian=True)
+        singular = np.sqrt(squares)
+    if singular is None or (singular[:freedom] < 1e-4 * singular[0]).any():  # half the digits lost
+        triangle = np.zeros((0, count))
         for _, jacobian in jacobians(solution, solution.cloud, solution.u):
             rows = np.hstack([triangle.T, jacobian.reshape(count, -1)]).T
             triangle = np.asarray(np.linalg.qr(rows, mode="r"))
-        _, singular, directions = np.linalg.svd(triangle)
+        _, singular, directions = np.linalg.svd(
+            np.vstack([triangle, np.zeros((count, count))]), False
+        )
     if (singular[:freedom] <= 100 * EPS * singular[0]).any():
         raise FitError(
             "The fit's uncertainty cannot be found: the points leave some parameters undetermined, "

@@ -5,20 +5,21 @@ import odrpack
 import scipy.optimize
 
 from varietyfit.algebraic import Cloud, taubin
+from varietyfit.geometric import coefficients_in
 from varietyfit.polynomials import monomials
 from varietyfit.variety import Variety
 
 
-def prepared(points, degree):
-    """Normalised points, the monomials, and Taubin's fit to start from."""
+def prepared(points, degree, guess=None):
+    """Normalised points, the monomials, and a start: the guess, or else Taubin's fit."""
     cloud, phi = Cloud.of(points), monomials(points.shape[1], degree)
-    theta = taubin(cloud, phi)[1][:, 0]
+    theta = (taubin(cloud, phi)[1] if guess is None else coefficients_in(guess, cloud, phi))[:, 0]
     return cloud, phi, theta / np.linalg.norm(theta)
 
 
-def odr(points, degree):
+def odr(points, degree, guess=None):
     """A call of odrpack's implicit model with analytic Jacobians, which returns its variety."""
-    cloud, phi, start = prepared(points, degree)
+    cloud, phi, start = prepared(points, degree, guess)
     fixed = np.arange(phi.n) == np.abs(start).argmax()  # one coefficient sets the scale
 
     def call():

@@ -297,14 +297,6 @@ if __name__ == "__main__":
     plt.switch_backend("agg")
     packages = ["numpy", "scipy", "odrpack", "circle-fit", "lsq-ellipse"]
     packages += ["scikit-image", "scikit-spatial", "opencv-python-headless"]
-        "numpy",
-        "scipy",
-        "odrpack",
-        "circle-fit",
-        "lsq-ellipse",
-        "scikit-image",
-        "scikit-spatial",
-    ]
     print(f"Python {platform.python_version()},", ", ".join(f"{p} {version(p)}" for p in packages))
     sections = [paper, curves, noisy, circles, ellipses, outliers, space, scale, alone]
     by_name = {section.__name__: section for section in sections}

@@ -123,6 +123,4 @@ def test_saving_writes_the_edit_to_the_source_and_nothing_else(page, source):
     command(page, "docmanager:save")
     wait_for(lambda: "  # edited" in source.read_text(encoding="utf-8"), "the .py to be saved")
     after = source.read_text(encoding="utf-8").replace("  # edited", "")
-    # JupyterLab unfolds the output of a cell that it runs, and records that.
-    unfolded = '"outputs_hidden": true, '
-    assert after.replace(unfolded, "") == before.replace(unfolded, "")
+    assert after == before
