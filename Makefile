@@ -31,7 +31,7 @@ notebooks: $(VENV)/has-notebooks  ## tangle lib/ and run the chapters that are o
 	$(RUN) tools/execute.py
 
 bench: $(VENV)/has-bench  ## time the library beside its peers
-	$(RUN) tests/benchmarks/run.py
+	$(ONE_THREAD) $(RUN) tests/benchmarks/run.py
 
 book: $(VENV)/has-book  ## build the static book in build/html
 	$(RUN) tools/publish.py

@@ -220,7 +220,9 @@ def compress(phi: Monomials, w: Array, weights: Array | None = None) -> Array:
     count = w.shape[1]
     if count > 200:
         (some, places), blocks = few_rows(phi), map(block, chunks(count, phi.n))
-        sums = sum((rows[some] if len(some) < phi.n else rows) @ rows.T for rows in blocks)
+        sums = sum(
+            np.array([x @ x[k] for k in some]) if len(some) < phi.n else x @ x.T for x in blocks
+        )
         gram = np.take(sums, places)
         sizes = np.sqrt(gram.diagonal()) + EPS**8
         if np.linalg.eigvalsh(gram / sizes / sizes[:, None])[0] > 1e-8:

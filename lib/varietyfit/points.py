@@ -128,7 +128,7 @@ def normalize(points: Array) -> tuple[Frame, Array]:
         w = Frame(points[0]).enter(points)  # nearby numbers subtract exactly: no digit is lost
         center = points[0] + w.mean(axis=1)
         w -= (center - points[0])[:, None]
-        scale = float(np.sqrt(np.einsum("ij,ij->", w, w) / len(points)))
+        scale = float(np.sqrt(np.vdot(w, w) / len(points)))
     if not 1e-100 < scale < 1e100:
         if w.any():
             raise FitError("The points' spread is outside 1e-100 to 1e100: change their units.")
@@ -139,5 +139,5 @@ def normalize(points: Array) -> tuple[Frame, Array]:
 
 def chunks(count: int, width: int) -> Iterator[slice]:
     """Cut `count` points into runs small enough that `width` numbers for each stay in cache."""
-    size = max(2**16 // width, 512)
+    size = max(2**17 // width, 512)
     return (slice(start, start + size) for start in range(0, count, size))

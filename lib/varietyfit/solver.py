@@ -161,7 +161,7 @@ def evaluate(
     for k in range(count if exact and not formula else 0):
         moved[k] = nearest(phi, theta[k], family.codim, cloud.w, cloud.root, u[k])
     cost, normal, gradient = np.zeros(count), np.zeros(()), np.zeros(())
-    parts = list(chunks(len(cloud), phi.n * family.codim**2))
+    parts = list(chunks(len(cloud), phi.n * family.codim))
     for part in progress(parts, "distances", u.size * phi.n > HEAVY):
         w, root = cloud.w[:, part], columns(cloud.root, part)
         if formula:

@@ -168,7 +168,7 @@ def ellipses():
 
 
 def outliers():
-    """scikit-image is told the right threshold, and gets the fewest trials that match us."""
+    """scikit-image is told the right threshold, and stops when it is 99% sure, or at 80 trials."""
     versus("Ellipses among 40% clutter; the error is 1 + the failures in 20 data sets")
     sets = [workloads.cluttered(seed) for seed in range(20)]
     bars = [1.1 * vf.fit(clean, shape="ellipse").misfit for clean, _ in sets]
@@ -176,8 +176,8 @@ def outliers():
     def ours():
         return [vf.fit(points, shape="ellipse", robust=True).shape for _, points in sets]
 
-    def theirs(trials):
-        ransac = partial(skimage.measure.ransac, max_trials=trials, stop_probability=0.99, rng=0)
+    def theirs():
+        ransac = partial(skimage.measure.ransac, max_trials=80, stop_probability=0.99, rng=0)
         found = [ransac(points, skimage.measure.EllipseModel, 5, 0.06)[0] for _, points in sets]
         return [vf.Ellipse(each.center, each.axis_lengths, each.theta) for each in found]
 
@@ -187,10 +187,7 @@ def outliers():
             for each, (clean, _), bar in zip(found, sets, bars, strict=True)
         )
 
-    target = error(ours())
-    trials = next((n for n in [10, 20, 40] if error(theirs(n)) <= target), 80)
-    peer = f"scikit-image ransac, {trials} trials"
-    compare("20 robust fits, N = 500", peer, ours, partial(theirs, trials), error, error)
+    compare("20 robust fits, N = 500", "scikit-image ransac", ours, theirs, error, error)
 
 
 def space():
