@@ -65,7 +65,15 @@ from numbers import Integral
 import numpy as np
 import scipy
 
-from varietyfit.algebraic import Cloud, direct_fit, independent_equations, taubin, up_to
+from varietyfit.algebraic import (
+    SEVEN_DIGITS,
+    Cloud,
+    beyond,
+    direct_fit,
+    independent_equations,
+    taubin,
+    up_to,
+)
 from varietyfit.lowrank import dimension_along, null_space
 from varietyfit.nearest import offsets, project
 from varietyfit.points import Array, FitError, require_points
@@ -157,13 +165,13 @@ def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int], bes
     """
     slopes, best_slopes = np.linalg.norm(cloud.slopes(phi) @ [theta, best], axis=1)
     noise = (np.linalg.norm(cloud.triangle(phi) @ best, axis=0) / best_slopes).max()
+    noise *= sorted(degrees)[-2] > 1  # one equation within a plane has no extra branch to steer
     bases = []
     for equation, degree in zip(theta.T / slopes[:, None], degrees, strict=True):
-        ratios, vectors = taubin(cloud, phi, basis := up_to(phi, degree))
-        multiples = count_multiples(phi, degrees, degree)
-        absent = basis.shape[1] - len(ratios)  # `taubin` leaves out what has no value and no slope
+        lower = theta[:, np.less(degrees, degree)]
+        ratios, vectors = taubin(cloud, phi, beyond(phi, lower, degree))
         spare = np.count_nonzero(ratios < (1 + 3 / np.sqrt(len(cloud))) * noise)
-        bases.append(np.column_stack([equation, vectors[:, max(multiples - absent, spare) :]]))
+        bases.append(np.column_stack([equation, vectors[:, max(degrees.count(degree), spare) :]]))
     return Span(phi, bases)
 
 
@@ -183,6 +191,14 @@ def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int], bes
 
 # %%
 # export to varietyfit.geometric
+def widened(solution: Solution) -> Span:
+    """A solution's equations, each free to change in every way that the full degree allows."""
+    phi, theta = solution.family.phi, solution.variety.coefficients
+    changes = taubin(solution.cloud, phi, beyond(phi, theta, phi.degree))[1]
+    bases = [np.column_stack([equation, changes]) for equation in theta.T]
+    return Span(phi, bases, freedom(phi, [phi.degree] * len(bases)))
+
+
 def lacks_fit(solution: Solution, wider: Span, least: float = 0.0) -> bool:
     """The score test: would a first step into a wider family gain more than chance allows?
 
@@ -246,15 +262,16 @@ def fit_intersection(
         return fit_flat(cloud, phi, theta)
     best = theta if start is None else independent_equations(cloud, phi, codim)[0]
     family = anchored(cloud, phi, theta, degrees, best)
-    full = intersections(cloud, phi, [phi.degree] * codim)
     starts = family.params_of(theta)
     if start is None:  # lean each equation towards its nearest rival, the second of its basis
         rivals = np.roll(np.diff(family.owner, axis=0, prepend=0) > 0, 1, axis=0).T
         starts = tilted(np.vstack([starts, rivals]), 0.4, codim)
         starts = np.vstack([family.params_of(theta), starts])
     solution = solve(family, cloud, starts)
-    while degrees[0] < phi.degree and lacks_fit(solution, full, least=0.02):
-        theta, higher = independent_equations(guide, phi, codim, degrees[0] + 1)
+    for lowest in range(degrees[0] + 1, phi.degree + 1):
+        if not lacks_fit(solution, widened(solution), least=0.02):
+            break
+        theta, higher = independent_equations(guide, phi, codim, lowest)
         degrees = list(map(max, degrees, higher))
         family = intersections(cloud, phi, degrees)
         last = family.params_of(solution.variety.coefficients)
@@ -264,16 +281,16 @@ def fit_intersection(
 
 # %%
 bent = flat + np.c_[0 * t, 0 * t, 0.4 * sin(2 * t)]
-held, widened = (fit_intersection(Cloud.of(each), quadrics, codim=2) for each in (flat, bent))
+held, freed = (fit_intersection(Cloud.of(each), quadrics, codim=2) for each in (flat, bent))
 
 _, axes = plt.subplots(1, 2, figsize=(8.5, 3.8), subplot_kw={"projection": "3d"})
-for ax, fit, points, name in zip(axes, (held, widened), (flat, bent), ("flat", "bent")):
+for ax, fit, points, name in zip(axes, (held, freed), (flat, bent), ("flat", "bent")):
     title = f"{name}: {fit.family.freedom} parameters, misfit {fit.misfit:.2f}"
     show(fit.variety, points, ax, title, box)
 plt.show()
 errors = [distance(fit.variety, ring).mean() for fit in (free, held)]
 print("mean distance from the true ellipse: {:.3f} free, {:.3f} held to a plane".format(*errors))
-assert (held.family.freedom, widened.family.freedom) == (8, 16)
+assert (held.family.freedom, freed.family.freedom) == (8, 16)
 assert free.misfit < held.misfit and errors[0] > 1.2 * errors[1]
 
 # %% [markdown]
@@ -338,7 +355,7 @@ def require_width(cloud: Cloud, model: "Complexity") -> None:
     """Raise if the points are so flat that a model's sheets would be too close to tell apart."""
     if cloud.root is None:
         coordinates = cloud.triangle(model.phi)[:, model.phi.degrees == 1]
-        if np.linalg.svd(coordinates, compute_uv=False)[model.dim] < 1e-7:
+        if np.linalg.svd(coordinates, compute_uv=False)[model.dim] < SEVEN_DIGITS:
             raise FitError(
                 f"The points are flat to seven digits, which leaves {model.name} undetermined. Use "
                 "degree=1; or, if the columns have different units, rescale them or give sigma."

@@ -67,7 +67,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from varietyfit.algebraic import Cloud, taubin
+from varietyfit.algebraic import Cloud, beyond, independent_equations, taubin
 from varietyfit.cylinders import least_ratio_each
 from varietyfit.geometric import ModelClass, coefficients_in
 from varietyfit.nearest import nearest
@@ -218,15 +218,19 @@ def improve(
     floor: float,
     width: float,
     narrow: bool = False,
+    across: int | None = None,
 ) -> Found:
-    """The best that guesses (S, n, c) become when they are refitted to their inliers."""
+    """The best that guesses (S, n, c) become when they are refitted to their inliers.
+
+    Clutter is taken to spread in all c directions `across` the model, unless fewer are given.
+    """
     phi, codim, size = model.phi, model.codim, basis.shape[1] - model.codim
     powers, fifth = phi(cloud.w), min(max(len(cloud) // 5, 2 * size), len(cloud) - 1)
     rows, slopes = basis.T @ powers, (phi.derivatives @ basis).mT @ powers
     best, before = Found(-np.inf, theta[0], np.zeros(len(cloud)), 0.0), np.full(len(theta), -np.inf)
     for turn in range(-6 * narrow, 8):
         squares, weights = rough_squares(phi, theta, codim, cloud)
-        scores, cuts = judge(squares, size, codim, floor, width)
+        scores, cuts = judge(squares, size, across or codim, floor, width)
         if scores[k := scores.argmax()] > best.score:
             best = Found(float(scores[k]), theta[k], squares[k], float(cuts[k]))
         if turn < 0:
@@ -339,6 +343,7 @@ def consensus(
 # fitted to each side of it. A side wins if it is surprising there, lies off the middle, and has the
 # other points running beside it. The last condition spares one curve that the model follows only
 # roughly: an arc of that can be fitted closely too, but the rest lies *beyond* the arc.
+# In space the band may be a flat ribbon, so the question counts only one direction across it.
 
 
 # %%
@@ -354,8 +359,8 @@ def one_side(
     if not sides or squares.mean() < 9 * floor**2:
         return None
     theta = np.array([taubin(side, model.phi, basis)[1][:, : model.codim] for side in sides])
-    width = np.sqrt(2 * np.pi * np.e * squares.mean() / model.codim)
-    side = improve(model, basis, band, theta, floor, width)
+    width = np.sqrt(2 * np.pi * np.e * squares.mean())
+    side = improve(model, basis, band, theta, floor, width, across=1)
     on = side.squares <= side.cut
     if side.score < 5 or on.all() or on.sum() < least or squares[on].mean() < 0.15 * squares.mean():
         return None
@@ -507,6 +512,8 @@ def unconfirmed(solution: Solution, cloud: Cloud, doubtful: Mask, floor: float) 
 # %% [markdown]
 # Now the two halves, the search and the finish. Where the winner is a minority or has a twin,
 # the finish admits no point beyond $5\sigma$, or the band could spread over that clutter again.
+# For a flat curve in space, the winner may be two multiples of its plane, as in
+# [4a](4a_algorithms_algebraic.ipynb). Then we search again without those multiples.
 
 
 # %%
@@ -533,6 +540,13 @@ def search(
     """The best guess, its inliers among `drawn`, the lonely points, and whether it has a twin."""
     size = basis.shape[1] - model.codim
     found = consensus(model, basis, view.take(drawn), floor, width, rng)
+    if model.codim > 1 and model.degree > 1 and basis.shape[1] == model.phi.n:
+        inliers = view.take(drawn[found.squares <= found.cut])
+        theta, degrees = independent_equations(inliers, model.phi, model.codim)
+        if (lower := theta[:, np.less(degrees, model.degree)]).size:
+            basis = np.linalg.qr(np.hstack([lower, beyond(model.phi, lower, model.degree)]))[0]
+            if basis.shape[1] < model.phi.n:
+                return search(model, basis, view, drawn, floor, width, rng)
     lonely = suspects(view, drawn, kept := found.squares <= found.cut, size)
     if (kept & lonely[drawn]).any() and (~lonely[drawn]).sum() > size + 1:
         drawn = drawn[~lonely[drawn]]

@@ -346,3 +346,27 @@ def test_a_start_from_another_class_is_refused(name, equations, message):
 def test_a_start_must_be_a_variety():
     with pytest.raises(FitError, match="Variety"):
         geometric(SPECIAL, 2, start=[1, 0, 0, 1, 0, -1])
+
+
+@pytest.mark.parametrize("method", ["taubin", "geometric"])
+@pytest.mark.parametrize("tilt", [0, 1e-15, 1e-11, 1e-3, 1])
+@pytest.mark.parametrize("thickness", [0, 1e-12, 1e-9, 1e-6, 1e-4])
+@pytest.mark.parametrize("name", ["ellipse", "nodal cubic"])
+def test_a_slice_in_space_is_fitted_as_it_is_in_its_own_plane(name, thickness, tilt, method):
+    flat, degree, _ = sample(name, 60, 0.01)
+    heights = thickness * np.random.default_rng(1).standard_normal(60)
+    turn = scipy.spatial.transform.Rotation.from_rotvec(tilt * np.array([1, -0.6, 0.4]))
+    points = turn.apply(np.c_[flat, heights]) + [0, 0, 3]
+    expected = misfit(fit(flat, degree, 1, method), flat)
+    variety = fit(points, degree, 1, method)
+    assert misfit(variety, points) == pytest.approx(expected, rel=1e-3)
+    if method == "geometric":
+        again = geometric(points, degree, 1, variety)
+        assert again.converged and again.misfit == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_few_noisy_points_of_a_flat_cubic_in_space_get_a_plane_and_a_cubic(seed):
+    flat = np.c_[sample("nodal cubic", 50, seed=seed)[0], np.zeros(50)]
+    points = flat + 0.02 * np.random.default_rng(seed).standard_normal(flat.shape)
+    assert geometric(points, 3, 1).family.freedom == 3 + 9

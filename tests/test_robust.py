@@ -11,7 +11,7 @@ from varietyfit.nearest import distance
 from varietyfit.plotting import sample_curve
 from varietyfit.points import FitError
 from varietyfit.robust import robust_fit
-from varietyfit.shapes import difference
+from varietyfit.shapes import SpaceCircles, difference
 from varietyfit.variety import named_curve
 
 
@@ -190,3 +190,16 @@ def test_the_rim_of_a_photographed_cup_with_a_quarter_of_the_edges():
     for seed in range(3):
         solution, inliers = robust_fit(shape_class("ellipse", 2), cloud, seed)
         assert 700 < inliers.sum() < 800 and solution.misfit < 0.6 * solution.dof**0.5
+
+
+@pytest.mark.parametrize("model", [SpaceCircles(3, 2, 1, "circle", 3), ModelClass(3, 2, 1)])
+@pytest.mark.parametrize("thickness", [0, 1e-7, 5e-3])
+@pytest.mark.parametrize("height", [0, 1], ids=["clutter in the plane", "clutter in space"])
+def test_a_ring_that_is_flatter_than_it_is_noisy_keeps_its_points(model, thickness, height):
+    rng = np.random.default_rng(1)
+    t, radii = rng.uniform(0, 2 * np.pi, 200), rng.normal(2, 0.02, 200)
+    ring = np.c_[radii * np.cos(t), radii * np.sin(t), 0 * t]
+    points = np.vstack([ring, rng.uniform(-3, 3, (60, 3)) * [1, 1, height]])
+    points[:, 2] += thickness * rng.standard_normal(260)
+    inliers = robust_fit(model, Cloud.of(points @ np.linalg.qr(rng.normal(size=(3, 3)))[0]))[1]
+    assert inliers[:200].mean() > 0.97 and inliers[200:].mean() < 0.2

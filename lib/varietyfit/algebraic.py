@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from varietyfit.lowrank import compress
 from varietyfit.points import EPS, Array, FitError, Frame, as_points, normalize
-from varietyfit.polynomials import Monomials, jet, monomials, unpack
+from varietyfit.polynomials import Monomials, bombieri, jet, monomials, unpack
 from varietyfit.projection import columns, dot, normal_basis
 from varietyfit.variety import Variety
 
@@ -180,9 +180,9 @@ def crossing(cloud: Cloud, phi: Monomials, chosen: Array, basis: Array) -> tuple
         return taubin(cloud, phi, basis)
     sample = cloud.sample(max(2000, 4 * phi.n))
     powers = phi(sample.w)
-    gradients = unpack(jet(phi, chosen) @ powers, phi.q)[1]
+    gradients = cloud.shape @ unpack(jet(phi, chosen) @ powers, phi.q)[1]
     normals = normal_basis(gradients, None, chosen.shape[1])[0]
-    slopes = (phi.derivatives @ basis).transpose(2, 0, 1) @ powers
+    slopes = cloud.shape @ (phi.derivatives @ basis).transpose(2, 0, 1) @ powers
     slopes = slopes - np.einsum("kcn,cin->kin", np.einsum("kin,cin->kcn", slopes, normals), normals)
     below = np.linalg.qr(slopes.reshape(len(slopes), -1).T, mode="r") / np.sqrt(len(sample))
     slack = 1e3 * cloud.frame.roundoff * cloud.slopes(phi) @ basis  # keeps 0/0 from looking small
@@ -190,19 +190,39 @@ def crossing(cloud: Cloud, phi: Monomials, chosen: Array, basis: Array) -> tuple
     return ratios, basis @ vectors
 
 
-def without_multiples(cloud: Cloud, phi: Monomials, equation: Array, chosen: Array) -> Array:
-    """The equation less those multiples of the chosen ones that flatten it most, at its degree.
-
-    Their common zeros stay the same, and their gradients come out far from parallel.
-    """
-    degree, multiples = phi.degrees[equation != 0].max(), [chosen]
-    times_variable = (phi.derivatives != 0).mT
+def beyond(phi: Monomials, chosen: Array, degree: int) -> Array:
+    """A basis, (n, k), of the polynomials up to a degree, without the multiples of those chosen."""
+    basis, times_variable = up_to(phi, degree), (phi.derivatives != 0).mT
+    multiples = [chosen[:, ~chosen[phi.degrees > degree].any(axis=0)]]
+    if not multiples[0].size:
+        return basis
     while (low := multiples[-1][:, ~multiples[-1][phi.degrees >= degree].any(axis=0)]).size:
         multiples.append(np.unique(np.hstack(list(times_variable @ low)), axis=1))
-    spare, slopes = np.hstack(multiples), cloud.slopes(phi)
-    return np.asarray(
-        equation - spare @ np.linalg.lstsq(slopes @ spare, slopes @ equation, 1e-8)[0]
-    )
+    weighted = np.hstack(multiples).T * bombieri(phi).sum(axis=0) @ basis
+    return np.asarray(basis @ scipy.linalg.null_space(weighted, rcond=1e-12))
+
+
+SEVEN_DIGITS = 1e-7  # of the cloud's size: nothing thinner can be modelled
+
+
+def lower_equation(
+    cloud: Cloud, phi: Monomials, chosen: Array, degree: int, best: float | None
+) -> Array | None:
+    """The next equation at a lower degree, if it holds about as well as the full degree's `best`.
+
+    With None for that ratio, it must hold to seven digits.
+    """
+    ratios, vectors = crossing(cloud, phi, chosen, beyond(phi, chosen, degree))
+    ratio, equation = ratios[0], vectors[:, 0]
+    if ratio < max(SEVEN_DIGITS, 1e4 * cloud.frame.roundoff):
+        return equation
+    if best is None:
+        return None
+    ratio /= 1.5 * len(cloud) / max(len(cloud) - phi.n, 1)  # few points flatter a high degree
+    if ratio <= np.sqrt(phi.degree) * best:
+        return equation
+    both, basis = np.column_stack([chosen, equation]), beyond(phi, chosen, phi.degree)
+    return equation if ratio <= crossing(cloud, phi, both, basis)[0][0] else None
 
 
 def independent_equations(
@@ -212,20 +232,19 @@ def independent_equations(
 
     Each takes the lowest degree that does about as well as the highest. A plane and a quadric
     then describe a planar ellipse; two quadrics would split the plane in two and fit its noise.
+    Only an equation that holds to seven digits may have a degree below `lowest`.
     """
     if phi.degree == 1:  # Taubin's planes are orthogonal already
         return taubin(cloud, phi)[1][:, :codim], [1] * codim
-    chosen, degrees = np.zeros((phi.n, 0)), [lowest]
+    chosen, degrees = np.zeros((phi.n, 0)), [1]
     for k in range(codim):
-        best, vectors = crossing(cloud, phi, chosen, up_to(phi, phi.degree))
-        degree = phi.degree
+        ratios, vectors = crossing(cloud, phi, chosen, beyond(phi, chosen, phi.degree))
+        degree, equation = phi.degree, vectors[:, 0]
         for lower in range(degrees[-1], phi.degree if k + 1 < codim else 0):
-            ratios, candidates = crossing(cloud, phi, chosen, up_to(phi, lower))
-            luck = len(cloud) / max(len(cloud) - phi.n, 1)  # few points flatter a high degree
-            if ratios[0] <= 1.5 * luck * np.sqrt(phi.degree) * best[0] + 1e4 * cloud.frame.roundoff:
-                degree, vectors = lower, candidates
+            best = ratios[0] if lower >= lowest else None
+            if (simpler := lower_equation(cloud, phi, chosen, lower, best)) is not None:
+                degree, equation = lower, simpler
                 break
-        equation = without_multiples(cloud, phi, vectors[:, 0], chosen) if k else vectors[:, 0]
         chosen, degrees = np.column_stack([chosen, equation]), [*degrees, degree]
     return chosen, degrees[1:]
 

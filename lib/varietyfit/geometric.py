@@ -7,7 +7,15 @@ from numbers import Integral
 import numpy as np
 import scipy
 
-from varietyfit.algebraic import Cloud, direct_fit, independent_equations, taubin, up_to
+from varietyfit.algebraic import (
+    SEVEN_DIGITS,
+    Cloud,
+    beyond,
+    direct_fit,
+    independent_equations,
+    taubin,
+    up_to,
+)
 from varietyfit.lowrank import dimension_along, null_space
 from varietyfit.nearest import offsets, project
 from varietyfit.points import Array, FitError, require_points
@@ -62,14 +70,22 @@ def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int], bes
     """
     slopes, best_slopes = np.linalg.norm(cloud.slopes(phi) @ [theta, best], axis=1)
     noise = (np.linalg.norm(cloud.triangle(phi) @ best, axis=0) / best_slopes).max()
+    noise *= sorted(degrees)[-2] > 1  # one equation within a plane has no extra branch to steer
     bases = []
     for equation, degree in zip(theta.T / slopes[:, None], degrees, strict=True):
-        ratios, vectors = taubin(cloud, phi, basis := up_to(phi, degree))
-        multiples = count_multiples(phi, degrees, degree)
-        absent = basis.shape[1] - len(ratios)  # `taubin` leaves out what has no value and no slope
+        lower = theta[:, np.less(degrees, degree)]
+        ratios, vectors = taubin(cloud, phi, beyond(phi, lower, degree))
         spare = np.count_nonzero(ratios < (1 + 3 / np.sqrt(len(cloud))) * noise)
-        bases.append(np.column_stack([equation, vectors[:, max(multiples - absent, spare) :]]))
+        bases.append(np.column_stack([equation, vectors[:, max(degrees.count(degree), spare) :]]))
     return Span(phi, bases)
+
+
+def widened(solution: Solution) -> Span:
+    """A solution's equations, each free to change in every way that the full degree allows."""
+    phi, theta = solution.family.phi, solution.variety.coefficients
+    changes = taubin(solution.cloud, phi, beyond(phi, theta, phi.degree))[1]
+    bases = [np.column_stack([equation, changes]) for equation in theta.T]
+    return Span(phi, bases, freedom(phi, [phi.degree] * len(bases)))
 
 
 def lacks_fit(solution: Solution, wider: Span, least: float = 0.0) -> bool:
@@ -121,15 +137,16 @@ def fit_intersection(
         return fit_flat(cloud, phi, theta)
     best = theta if start is None else independent_equations(cloud, phi, codim)[0]
     family = anchored(cloud, phi, theta, degrees, best)
-    full = intersections(cloud, phi, [phi.degree] * codim)
     starts = family.params_of(theta)
     if start is None:  # lean each equation towards its nearest rival, the second of its basis
         rivals = np.roll(np.diff(family.owner, axis=0, prepend=0) > 0, 1, axis=0).T
         starts = tilted(np.vstack([starts, rivals]), 0.4, codim)
         starts = np.vstack([family.params_of(theta), starts])
     solution = solve(family, cloud, starts)
-    while degrees[0] < phi.degree and lacks_fit(solution, full, least=0.02):
-        theta, higher = independent_equations(guide, phi, codim, degrees[0] + 1)
+    for lowest in range(degrees[0] + 1, phi.degree + 1):
+        if not lacks_fit(solution, widened(solution), least=0.02):
+            break
+        theta, higher = independent_equations(guide, phi, codim, lowest)
         degrees = list(map(max, degrees, higher))
         family = intersections(cloud, phi, degrees)
         last = family.params_of(solution.variety.coefficients)
@@ -175,7 +192,7 @@ def require_width(cloud: Cloud, model: "Complexity") -> None:
     """Raise if the points are so flat that a model's sheets would be too close to tell apart."""
     if cloud.root is None:
         coordinates = cloud.triangle(model.phi)[:, model.phi.degrees == 1]
-        if np.linalg.svd(coordinates, compute_uv=False)[model.dim] < 1e-7:
+        if np.linalg.svd(coordinates, compute_uv=False)[model.dim] < SEVEN_DIGITS:
             raise FitError(
                 f"The points are flat to seven digits, which leaves {model.name} undetermined. Use "
                 "degree=1; or, if the columns have different units, rescale them or give sigma."

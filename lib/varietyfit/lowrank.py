@@ -125,7 +125,8 @@ def dimension_along(phi: Monomials, theta: Array, w: Array) -> int:
     sizes = np.linalg.norm(theta * phi(spread), axis=0)[:, None]
     gradients = gradients / sizes
     singular = np.linalg.svd(gradients.T, compute_uv=False)
-    ranks = np.sort((singular > 1e-6 * singular[:, :1]).sum(axis=1))
+    blur = 300 * np.abs(theta.T @ phi(sample) / sizes).max()  # a smaller slope is rounding too
+    ranks = np.sort((singular > 1e-6 * singular[:, :1] + blur).sum(axis=1))
     return phi.q - int(ranks[len(ranks) // 2])
 
 
