@@ -134,14 +134,8 @@ def name_rows(bad: Mask) -> str:
     return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:8]))}{more} (counting from 0)"
 
 
-def as_points(points: ArrayLike, *, allow_nan: bool = False) -> Array:
-    """Check the points and return them as an (N, q) float array, which may share their memory.
-
-    Examples
-    --------
-    >>> as_points([[1, 2], [3, 4], [5, 6]]).shape
-    (3, 2)
-    """
+def as_rows(points: ArrayLike) -> Array:
+    """The points as an (N, q) float array, which may share their memory."""
     array = as_real(points, "the points")
     if array.size == 0:
         raise FitError("There are no points: the input is empty.")
@@ -152,6 +146,20 @@ def as_points(points: ArrayLike, *, allow_nan: bool = False) -> Array:
             f"The points have shape {array.shape}, not (N, q): give one row to each point, "
             "as np.column_stack([x, y]) does."
         )
+    return array
+
+
+# %%
+# export to varietyfit.points
+def as_points(points: ArrayLike, *, allow_nan: bool = False) -> Array:
+    """`as_rows`, with every entry checked.
+
+    Examples
+    --------
+    >>> as_points([[1, 2], [3, 4], [5, 6]]).shape
+    (3, 2)
+    """
+    array = as_rows(points)
     if not np.isfinite(array).all():
         if (infinite := np.isinf(array)).any():
             raise FitError(f"Found infinite values in {name_rows(infinite)}: remove them.")
@@ -259,23 +267,35 @@ class Frame:
 # from it. Even the mean needs care, as a sum of large numbers rounds away the small differences
 # between them. So we first subtract one of the points: two floats within a factor of two of each
 # other subtract exactly.
+#
+# With a million points, the processor spends its time waiting for memory. Most of what we compute
+# is a sum over points, so here and in later chapters we take them a run at a time, each run small
+# enough to stay in the cache.
 
 
 # %%
 # export to varietyfit.points
+def chunks(count: int, width: int) -> Iterator[slice]:
+    """Cut `count` points into runs small enough that `width` numbers for each stay in cache."""
+    size = max(2**16 // width, 512)
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
 def normalize(points: Array) -> tuple[Frame, Array]:
     """The points' own frame, and the points in it: mean zero, mean squared length one."""
+    (count, q), first = points.shape, Frame(points[0])
+    mean, square = np.zeros(q), 0.0
     with np.errstate(over="ignore", invalid="ignore"):  # such data are refused below
-        w = Frame(points[0]).enter(points)  # nearby numbers subtract exactly: no digit is lost
-        center = points[0] + w.mean(axis=1)
-        w -= (center - points[0])[:, None]
-        scale = float(np.sqrt(np.vdot(w, w) / len(points)))
+        for run in chunks(count, q):
+            w = first.enter(points[run])  # nearby numbers subtract exactly: no digit is lost
+            mean, square = mean + w.sum(axis=1) / count, square + float(np.vdot(w, w)) / count
+        scale = float(np.sqrt(square - mean @ mean))
     if not 1e-100 < scale < 1e100:
-        if w.any():
+        if (points != first.center).any():
             raise FitError("The points' spread is outside 1e-100 to 1e100: change their units.")
         scale = 1.0
-    w *= 1 / scale
-    return Frame(center, scale), w
+    frame = Frame(first.center + mean, scale)
+    return frame, frame.enter(points)
 
 
 # %%
@@ -307,26 +327,6 @@ _, w = normalize(ring)
 for units in (1e-9, 1e12):
     frame, same = normalize(units * (ring + 3))
     assert np.allclose(same, w) and np.allclose(frame.leave(same) / units, ring + 3)
-
-# %% [markdown]
-# ## Many points
-#
-# A million points with 28 monomials each would fill 224 MB, and the processor would spend its time
-# waiting for memory. Most of what we compute is a sum over points, so we take them a run at a time,
-# each run small enough to stay in the cache.
-
-
-# %%
-# export to varietyfit.points
-def chunks(count: int, width: int) -> Iterator[slice]:
-    """Cut `count` points into runs small enough that `width` numbers for each stay in cache."""
-    size = max(2**17 // width, 512)
-    return (slice(start, start + size) for start in range(0, count, size))
-
-
-# %%
-_, w = normalize(np.random.default_rng(1).normal(size=(100_000, 2)))
-assert np.allclose(sum(w[:, run] @ w[:, run].T for run in chunks(100_000, 2)), w @ w.T)
 
 # %% [markdown]
 # ## Summary

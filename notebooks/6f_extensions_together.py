@@ -63,7 +63,7 @@ from varietyfit.ellipses import Ellipses, Ellipsoids, conic_kind
 from varietyfit.geometric import ModelClass, as_dim, freedom
 from varietyfit.noise import Feet, Observations, observe, reach
 from varietyfit.plotting import box_around, plot_model
-from varietyfit.points import Array, FitError, Mask, as_points, name_rows
+from varietyfit.points import Array, FitError, Mask, as_rows, name_rows
 from varietyfit.polynomials import as_degree
 from varietyfit.robust import robust_fit
 from varietyfit.selection import Selection, select
@@ -730,7 +730,7 @@ def fit(
     array([2.7 , 3.82])
     """
     check_types(degree, bounded, robust, start, rng)
-    array, names = as_points(points, allow_nan=True), column_names(points)
+    array, names = as_rows(points), column_names(points)
     check_layout(array, dim)
     # A copy, since the caller may change theirs later; by columns, as all later passes read it.
     seen = observe(array.copy(order="F"), sigma, cov, nan_policy)

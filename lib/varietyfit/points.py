@@ -49,14 +49,8 @@ def name_rows(bad: Mask) -> str:
     return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:8]))}{more} (counting from 0)"
 
 
-def as_points(points: ArrayLike, *, allow_nan: bool = False) -> Array:
-    """Check the points and return them as an (N, q) float array, which may share their memory.
-
-    Examples
-    --------
-    >>> as_points([[1, 2], [3, 4], [5, 6]]).shape
-    (3, 2)
-    """
+def as_rows(points: ArrayLike) -> Array:
+    """The points as an (N, q) float array, which may share their memory."""
     array = as_real(points, "the points")
     if array.size == 0:
         raise FitError("There are no points: the input is empty.")
@@ -67,6 +61,18 @@ def as_points(points: ArrayLike, *, allow_nan: bool = False) -> Array:
             f"The points have shape {array.shape}, not (N, q): give one row to each point, "
             "as np.column_stack([x, y]) does."
         )
+    return array
+
+
+def as_points(points: ArrayLike, *, allow_nan: bool = False) -> Array:
+    """`as_rows`, with every entry checked.
+
+    Examples
+    --------
+    >>> as_points([[1, 2], [3, 4], [5, 6]]).shape
+    (3, 2)
+    """
+    array = as_rows(points)
     if not np.isfinite(array).all():
         if (infinite := np.isinf(array)).any():
             raise FitError(f"Found infinite values in {name_rows(infinite)}: remove them.")
@@ -122,22 +128,24 @@ class Frame:
         return EPS * (1 + float(np.abs(self.center).max()) / self.scale)
 
 
-def normalize(points: Array) -> tuple[Frame, Array]:
-    """The points' own frame, and the points in it: mean zero, mean squared length one."""
-    with np.errstate(over="ignore", invalid="ignore"):  # such data are refused below
-        w = Frame(points[0]).enter(points)  # nearby numbers subtract exactly: no digit is lost
-        center = points[0] + w.mean(axis=1)
-        w -= (center - points[0])[:, None]
-        scale = float(np.sqrt(np.vdot(w, w) / len(points)))
-    if not 1e-100 < scale < 1e100:
-        if w.any():
-            raise FitError("The points' spread is outside 1e-100 to 1e100: change their units.")
-        scale = 1.0
-    w *= 1 / scale
-    return Frame(center, scale), w
-
-
 def chunks(count: int, width: int) -> Iterator[slice]:
     """Cut `count` points into runs small enough that `width` numbers for each stay in cache."""
-    size = max(2**17 // width, 512)
+    size = max(2**16 // width, 512)
     return (slice(start, start + size) for start in range(0, count, size))
+
+
+def normalize(points: Array) -> tuple[Frame, Array]:
+    """The points' own frame, and the points in it: mean zero, mean squared length one."""
+    (count, q), first = points.shape, Frame(points[0])
+    mean, square = np.zeros(q), 0.0
+    with np.errstate(over="ignore", invalid="ignore"):  # such data are refused below
+        for run in chunks(count, q):
+            w = first.enter(points[run])  # nearby numbers subtract exactly: no digit is lost
+            mean, square = mean + w.sum(axis=1) / count, square + float(np.vdot(w, w)) / count
+        scale = float(np.sqrt(square - mean @ mean))
+    if not 1e-100 < scale < 1e100:
+        if (points != first.center).any():
+            raise FitError("The points' spread is outside 1e-100 to 1e100: change their units.")
+        scale = 1.0
+    frame = Frame(first.center + mean, scale)
+    return frame, frame.enter(points)
