@@ -224,3 +224,23 @@ def test_table_and_plot(capsys):
     assert "| 1 | 2 | 8 |" in selection._repr_markdown_()
     (ring,) = [line for line in selection.plot().lines if line.get_label() == "chosen"]
     assert ring.get_xydata().tolist() == [[2, chosen.score]]
+
+
+@pytest.mark.parametrize("levels, degree", [(3, 1), (5, 1), (5, 2), (6, 1), (8, 2)])
+@pytest.mark.parametrize("unit", [0.1, 1, 10])
+def test_repeated_settings_are_not_mistaken_for_the_law(levels, degree, unit):
+    x = np.repeat(np.linspace(-1, 1, levels), 10)
+    y = x**degree + 0.03 * np.random.default_rng(0).normal(size=len(x))
+    assert outcome(np.c_[x, unit * y])[:2] == (1, degree)
+
+
+@pytest.mark.parametrize("gap", [0.1, 1])
+def test_exact_parallel_lines_stay_exact(gap):
+    points = np.c_[np.repeat([-gap, gap], 20), np.random.default_rng(0).uniform(-1, 1, 40)]
+    assert outcome(points) == (1, 2, "exact")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_line_in_a_flat_band_of_noise_is_not_threaded(seed):
+    noise = np.random.default_rng([seed, 1]).normal(size=(300, 3)) * [0.002, 0.002, 0.03]
+    assert outcome(points_on("space line", 300, seed=seed) + noise, dim=1)[:2] == (1, 1)

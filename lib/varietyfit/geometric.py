@@ -307,5 +307,8 @@ class ModelClass(Complexity):
         if exact is not None and (self.codim > 1 or not solution.converged):
             return replace(solution, variety=exact, u=0 * solution.u, cost=0.0, converged=True)
         if not np.isfinite(solution.cost):
-            raise FitError(f"No start led to {self.name} with real points: try another degree.")
+            exact_noise = ", or a small sigma in place of any 0" * (cloud.root is not None)
+            raise FitError(
+                f"No start led to {self.name} with real points: try another degree{exact_noise}."
+            )
         return solution

@@ -45,7 +45,7 @@ def rate(variety: Variety, cloud: Cloud, cost: float) -> Candidate:
     parameters = freedom(phi, degrees.tolist())
     dof = max(codim * len(cloud) - parameters, 1)
     sigma, high = np.sqrt(cost / np.array([dof, scipy.special.chdtri(dof, 1 - LEVEL)]))
-    score, scale = np.exp(np.log(degrees).mean()) * high, cloud.frame.scale
+    score, scale = np.sqrt(np.mean(degrees**2)) * high, cloud.frame.scale
     return Candidate(
         variety.dim, phi.degree, parameters, float(sigma * scale), float(score * scale)
     )
@@ -72,7 +72,7 @@ def first_step(variety: Variety, cloud: Cloud, u: Array, degree: int) -> tuple[f
         return 0.0, 0
     values, vectors = np.linalg.eigh(state.normal[0])
     kept = values > 1e-13 * values[-1]
-    gains = (state.gradient[0] @ vectors[:, kept]) ** 2 / values[kept]
+    gains = (state.gradient[0] @ vectors[:, kept] / np.sqrt(values[kept])) ** 2
     return float(gains.sum()), len(gains)
 
 
@@ -237,7 +237,7 @@ def lowest_dimension(table: Table, row: Candidate) -> tuple[Candidate, Candidate
         upper = row
         if lower.degree < row.degree and lower.score < 1.5 * row.score and not table.exact(row):
             upper = table.fit(row.dim, lower.degree, table.sample)  # `row` may thread the noise
-        if table.exact(lower) or (lower.sigma < 2.5 * upper.sigma and lower.score < 3 * row.score):
+        if table.exact(lower) or (lower.sigma < 2.5 * upper.sigma and lower.score < 5 * row.score):
             lower = best_score(table, guesses)
         if (ratio := excess(table, lower, upper)) > 2.5 or lower.solution is None:
             thin = lower.degree * lower.sigma < 0.05 * table.cloud.frame.scale
@@ -392,6 +392,45 @@ class Selection:
         return axes
 
 
+def choose(table: Table, dim: int | None, degree: int | None) -> Selection:
+    """Score the candidates of a table, lower the dimension, test the residuals, and judge."""
+    cloud, q = table.cloud, table.q
+    if exact := smallest_exact(table, dim):
+        row = table.fit(*exact, table.sample)
+        estimates(table, row.dim)
+    else:
+        row = best_score(table, estimates(table, as_dim(dim, q)))
+    rival, passed, structured = None, True, looseness(table, row) <= 0.7
+    if dim is None and structured:
+        row, rival = lowest_dimension(table, row)
+    if structured:
+        top = climb(table, row)
+        row, passed = top or row, top is not None
+    favoured, row = row.degree, table.fit(row.dim, degree or row.degree, cloud)
+    verdict, note = judge(table, row, rival, passed)
+    if favoured != row.degree and verdict == "clear":
+        verdict, note = "ambiguous", f"The points need no more than degree {favoured}"
+    table.mark(row, "chosen")
+    tried = max(d for m, d in table.rows if m == row.dim)
+    rows = tuple(sorted(table.rows.values(), key=lambda row: (-row.dim, row.degree)))
+    assert row.solution is not None
+    model = ModelClass(q, row.degree, row.dim)
+    return Selection(model, row.solution, rows, verdict, f"{note} (highest degree tried: {tried}).")
+
+
+def settings_followed(solution: Solution) -> int:
+    """If the model just runs along the few, often repeated values of a coordinate: how many."""
+    variety, w = solution.variety, solution.cloud.sample(1000).w
+    levels = np.array([len(np.unique(coordinate)) for coordinate in w])
+    few = (levels > 1) & (levels <= min(3 * variety.degree + 3, w.shape[1] / 3))
+    if not few.any():
+        return 0
+    gradients = unpack(jet(variety.phi, variety.coefficients) @ variety.phi(w), variety.q)[1]
+    gradients *= w.std(axis=1, keepdims=True) + 1e-9  # so that the units do not matter
+    normals = normal_basis(gradients, None, variety.q - variety.dim)[0]
+    return int(levels[few & (np.square(normals).sum(axis=0).mean(axis=1) > 0.8)].max(initial=0))
+
+
 def select(cloud: Cloud, dim: int | None = None, degree: int | None = None) -> Selection:
     """Choose the dimension and the degree, or whichever of them is not given.
 
@@ -412,27 +451,11 @@ def select(cloud: Cloud, dim: int | None = None, degree: int | None = None) -> S
             "or, if the array is transposed, pass points.T."
         )
     require_points(cloud.w.T, first + 2, f"choosing a model in {q} coordinates")
-    table = Table(
-        cloud, highest_degree(q) if degree is None else ModelClass.of(q, degree, dim).degree
-    )
-    if exact := smallest_exact(table, dim):
-        row = table.fit(*exact, table.sample)
-        estimates(table, row.dim)
-    else:
-        row = best_score(table, estimates(table, first))
-    rival, passed, structured = None, True, looseness(table, row) <= 0.7
-    if dim is None and structured:
-        row, rival = lowest_dimension(table, row)
-    if structured:
-        top = climb(table, row)
-        row, passed = top or row, top is not None
-    favoured, row = row.degree, table.fit(row.dim, degree or row.degree, cloud)
-    verdict, note = judge(table, row, rival, passed)
-    if favoured != row.degree and verdict == "clear":
-        verdict, note = "ambiguous", f"The points need no more than degree {favoured}"
-    table.mark(row, "chosen")
-    tried = max(d for m, d in table.rows if m == row.dim)
-    rows = tuple(sorted(table.rows.values(), key=lambda row: (-row.dim, row.degree)))
-    assert row.solution is not None
-    model = ModelClass(q, row.degree, row.dim)
-    return Selection(model, row.solution, rows, verdict, f"{note} (highest degree tried: {tried}).")
+    top = highest_degree(q) if degree is None else ModelClass.of(q, degree, dim).degree
+    best = simpler = choose(Table(cloud, top), dim, degree)
+    while degree is None and (levels := settings_followed(simpler.solution)):
+        if simpler.model.degree == 1:
+            return best
+        top = max(d for d in range(1, simpler.model.degree) if size(2, d) <= max(levels + 1, 6))
+        simpler = choose(Table(cloud, top), dim, None)
+    return simpler if simpler.verdict in ("clear", "approximate") else best
