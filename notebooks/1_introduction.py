@@ -286,6 +286,7 @@ law
 # | [6d2 Ellipses](6d2_extensions_ellipses.ipynb) | Which conic is it? |
 # | [6d3 Cylinders](6d3_extensions_cylinders.ipynb) | Where is the axis? |
 # | [6e Outliers](6e_extensions_outliers.ipynb) | What if some points are wrong? |
+# | [6e2 Robust fits](6e2_extensions_robust.ipynb) | What if the clutter is made of other curves? |
 # | [6f Together](6f_extensions_together.ipynb) | How does it all become `vf.fit`? |
 # | **Examples** | |
 # | [7a Simulations](7a_examples_simulations.ipynb) | Can we reproduce the paper? |
@@ -303,7 +304,7 @@ law
 # shorter ways:
 #
 # - **For the paper's story:** 2b, 2c, 2e, 3, 4a, 4b and 7a.
-# - **If you have points to fit today:** 7d, then 6d and 6e as you need them.
+# - **If you have points to fit today:** 7d, then 6d and 6e2 as you need them.
 # - **For the statistics:** 4a, 4d, 5b and 5c.
 #
 # The outputs are stored, so the book reads without running. It is better run. `make lab`, at the

@@ -217,7 +217,7 @@ def check_types(degree: Any, bounded: Any, robust: Any, start: Any, rng: Any) ->
         raise FitError(f"rng must be a whole number, 0 or more, or a Generator, not {rng!r}.")
 
 
-def check_start(start: Variety, q: int, names: tuple[str, ...] | None) -> None:
+def check_variables(start: Variety, q: int, names: tuple[str, ...] | None) -> None:
     """Refuse a start in another space, or with the columns' names in another order."""
     if start.q != q:
         raise FitError(f"The start has {start.q} variables; give one with the points' {q}.")
@@ -606,7 +606,7 @@ def record(result: Fit) -> dict[str, Any]:
 # ## The door
 #
 # There are three ways from a class and some observations to a result: direct, robust
-# ([6e](6e_extensions_outliers.ipynb)) and geometric. Each goes through the class's own methods,
+# ([6e2](6e2_extensions_robust.ipynb)) and geometric. Each goes through the class's own methods,
 # which is why a robust fit of a pinned ellipse needs no code of its own.
 
 
@@ -737,7 +737,7 @@ def fit(
     check_method(method, robust, start, seen)
     q = array.shape[1]
     if start is not None:
-        check_start(start, q, names)
+        check_variables(start, q, names)
         if shape is None and terms is None and degree is None:
             degree, dim = start.degree, start.dim if dim is None else dim
     if shape is not None:
