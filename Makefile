@@ -21,7 +21,7 @@ test: $(VENV)/has-dev  ## check the modules, pairs, style, types, tests and stor
 	$(RUN) -m mypy
 	$(RUN) -m mypy --cache-dir .mypy_cache/init lib/varietyfit/__init__.py
 	$(ONE_THREAD) TQDM_DISABLE=1 $(RUN) -m pytest -q -n logical --maxprocesses 4 --dist loadscope \
-		--nbval --nbval-current-env tests lib notebooks/*.ipynb
+		--nbval --nbval-current-env tests lib README.md notebooks/*.ipynb
 
 lab: $(VENV)/has-notebooks  ## open the first chapter in JupyterLab
 	$(RUN) -m jupyterlab --LabApp.default_url=/lab/tree/notebooks/1_introduction.ipynb
