@@ -483,8 +483,9 @@ def balanced(phi: Monomials, theta: Array, w: Array, root: Array) -> tuple[Array
 # %% [markdown]
 # The whole method is a sieve: Newton and the cheap proof for all points, the disc for those that
 # are left, and the search for the remainder, in batches that fit in memory. A point that satisfies
-# the equations already is its own foot. And if no point at all was proved, the variety may be
-# empty, so we try a few before we spend time on the others.
+# the equations already is its own foot, even at a node, which rounding may have opened by
+# $\sqrt\varepsilon$. And if no point at all was proved, the variety may be empty, so we try a few
+# before we spend time on the others.
 
 
 # %%
@@ -506,6 +507,9 @@ def nearest(
             task = codim, w[:, part], columns(root, part)
             local, moving[part] = descend(phi, table, *task, u[:, part], TOLERANCE, 12)
             result[:, part], proved[part] = local, proved_nearest(phi, theta, *task, local)
+            squares = dot(local, local)[0]
+            if len(close := part.start + np.flatnonzero((squares > 1e-24) & (squares < 1e-12))):
+                result[:, close[vanishes(phi, theta, w[:, close])]] = 0
         left, size = np.flatnonzero(moving | ~proved), max(2**16 // phi.n**2, 1)
         if len(left) == count > 32 and root is None:
             few = left[:: count // 4]

@@ -432,7 +432,7 @@ def nonnegative_affine_lra(
     rank: int,
     *,
     offset: ArrayLike | None = None,
-    starts: int = 8,
+    starts: int = 20,
     rng: int | np.random.Generator = 0,
 ) -> AffineFit:
     """Minimise ‖matrix - c1ᵀ - PL‖ over nonnegative c, P and L.

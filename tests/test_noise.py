@@ -49,7 +49,7 @@ def test_feet_match_brute_force(seed, name):
         coarse = lengths(grid)
         dips = grid[(coarse <= np.roll(coarse, 1)) & (coarse <= np.roll(coarse, -1))]
         brute = lengths((dips[:, None] + step * np.linspace(-1, 1, 20001)).ravel()).min()
-        assert brute - 1e-4 < found <= brute + 1e-7
+        assert brute - 1e-4 < found <= brute + 1e-7 + 1e-9 * brute  # cov squares the condition
 
 
 def test_line_matches_the_effective_variance_minimum():

@@ -266,6 +266,9 @@ def nearest(
             task = codim, w[:, part], columns(root, part)
             local, moving[part] = descend(phi, table, *task, u[:, part], TOLERANCE, 12)
             result[:, part], proved[part] = local, proved_nearest(phi, theta, *task, local)
+            squares = dot(local, local)[0]
+            if len(close := part.start + np.flatnonzero((squares > 1e-24) & (squares < 1e-12))):
+                result[:, close[vanishes(phi, theta, w[:, close])]] = 0
         left, size = np.flatnonzero(moving | ~proved), max(2**16 // phi.n**2, 1)
         if len(left) == count > 32 and root is None:
             few = left[:: count // 4]
