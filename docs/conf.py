@@ -10,9 +10,11 @@ extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx-ma
 include_patterns = ["*.md", "reference.rst", "docs/*.md", "notebooks/*.ipynb"]
 
 html_theme = "furo"
+html_theme_options = {"light_css_variables": {"code-font-size": "72%"}}  # 100 columns fit
 html_show_sourcelink = html_copy_source = False
 
 nb_execution_mode = "off"
+nb_render_markdown_format = "myst"  # a fit displays as Markdown, with formulas and tables
 nb_code_prompt_show = "Show the solution"
 nb_code_prompt_hide = "Hide the solution"
 myst_enable_extensions = ["amsmath", "dollarmath"]

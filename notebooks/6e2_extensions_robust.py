@@ -39,7 +39,7 @@ plt.show()
 # %% [markdown]
 # On the left the winner runs *between* the rims, and lies on neither. On the right it is a net
 # thrown over the sticks. This chapter, which like the last is not in the paper, builds the checks
-# that make `robust=True` safe to use without looking.
+# that `robust=True` makes before it answers.
 #
 # **Goals.** Separate curves that run side by side. Refuse a fit that does not stand out. Finish
 # with the geometric fit and true distances. Know when all this fails.

@@ -51,7 +51,7 @@ plt.show()
 # A script wants the result alone on standard output, and an exit status that it can trust. Neither
 # wants to wait for NumPy to load before seeing `--help`, so this module imports the library only
 # inside the functions that use it. (An edit to an exported cell reaches the command after saving
-# and `make notebooks`: see [below](#Changing-the-library).)
+# and `make notebooks`: see *Changing the library* below.)
 
 # %%
 # export to varietyfit.cli
