@@ -575,7 +575,7 @@ def converge(family: Family, cloud: Cloud, state: State, precision: float) -> tu
         state = minimize(family, cloud, state, 1e-3 * precision, 200, exact=True)
         if len(cloud) > 10_000:  # one more pass would add digits that the noise has long drowned
             return state, is_minimum(state, precision)
-    for _ in range(4):
+    for _ in progress(iter(range(4)), "checking", state.u.size * family.phi.n > HEAVY / 100):
         state = minimize(family, cloud, state, precision, 100)
         step, promise = damped_step(state, np.full(1, LEAST_DAMPING))
         params = state.params + (step if promise[0] < 1e-6 * state.cost[0] < np.inf else 0)
