@@ -152,7 +152,7 @@ assert freedom(quadrics, [1, 2]) == 8 and freedom(quadrics, [2, 2]) == 16
 # quadrics. Any two of them meet in the cubic and a line, and mixing in the third moves only the
 # line. A solver would steer that line along the data, where it collects points and lowers the
 # misfit. So from each equation's basis we remove the polynomials that fit the data about as well as
-# the chosen ones do.
+# the chosen ones do. A curve in a plane has no such branch, and stays as free as a plane curve.
 
 
 # %%
@@ -191,28 +191,20 @@ def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int], bes
 
 # %%
 # export to varietyfit.geometric
-def widened(solution: Solution) -> Span:
-    """A solution's equations, each free to change in every way that the full degree allows."""
-    phi, theta = solution.family.phi, solution.variety.coefficients
-    changes = taubin(solution.cloud, phi, beyond(phi, theta, phi.degree))[1]
-    bases = [np.column_stack([equation, changes]) for equation in theta.T]
-    return Span(phi, bases, freedom(phi, [phi.degree] * len(bases)))
-
-
-def lacks_fit(solution: Solution, wider: Span, least: float = 0.0) -> bool:
-    """The score test: would a first step into a wider family gain more than chance allows?
-
-    A gain below the share `least` of the cost does not count, however many points attest it.
-    """
-    cloud, extra = solution.cloud, wider.freedom - solution.family.freedom
+def lacks_fit(solution: Solution) -> bool:
+    """The score test: would a first step at the full degree gain more than chance allows?"""
+    cloud, phi, theta = solution.cloud, solution.family.phi, solution.variety.coefficients
     if not len(cloud) * (1e3 * cloud.frame.roundoff) ** 2 < solution.cost < np.inf:
         return not np.isfinite(solution.cost)
+    changes = taubin(cloud, phi, beyond(phi, theta, phi.degree))[1]
+    wider = Span(phi, [np.column_stack([equation, changes]) for equation in theta.T])
+    extra = freedom(phi, [phi.degree] * wider.codim) - solution.family.freedom
     with np.errstate(all="ignore"):
-        params = wider.params_of(solution.variety.coefficients)
+        params = wider.params_of(theta)
         state = evaluate(wider, cloud, params, solution.u[None], 0.0)
         gain = float(damped_step(state, np.full(1, 1e-3))[1][0])
     spare = solution.dof - extra
-    if spare < 1 or gain < least * solution.cost:
+    if spare < 1 or gain < 0.02 * solution.cost:
         return False
     chance = float(scipy.special.fdtri(extra, spare, 0.999))  # a quantile of the F distribution
     return gain / extra > chance * (solution.cost - gain) / spare
@@ -269,7 +261,9 @@ def fit_intersection(
         starts = np.vstack([family.params_of(theta), starts])
     solution = solve(family, cloud, starts)
     for lowest in range(degrees[0] + 1, phi.degree + 1):
-        if not lacks_fit(solution, widened(solution), least=0.02):
+        if degrees[0] >= lowest:  # the last round has passed this degree already
+            continue
+        if not lacks_fit(solution):
             break
         theta, higher = independent_equations(guide, phi, codim, lowest)
         degrees = list(map(max, degrees, higher))

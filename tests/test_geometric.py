@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sympy.abc import x, y, z
 
 from varietyfit import starts
-from varietyfit.algebraic import Cloud
+from varietyfit.algebraic import Cloud, independent_equations
 from varietyfit.geometric import ModelClass, coefficients_in, freedom
 from varietyfit.nearest import distance
 from varietyfit.plotting import sample_curve
@@ -370,3 +370,18 @@ def test_few_noisy_points_of_a_flat_cubic_in_space_get_a_plane_and_a_cubic(seed)
     flat = np.c_[sample("nodal cubic", 50, seed=seed)[0], np.zeros(50)]
     points = flat + 0.02 * np.random.default_rng(seed).standard_normal(flat.shape)
     assert geometric(points, 3, 1).family.freedom == 3 + 9
+
+
+def test_the_full_degree_is_never_tested_against_itself(monkeypatch):
+    tested = []
+    monkeypatch.setattr(
+        "varietyfit.geometric.lacks_fit", lambda fit: tested.append(fit.family.freedom) or True
+    )
+    monkeypatch.setattr(  # a plane is proposed at first, and then two cubics at once
+        "varietyfit.geometric.independent_equations",
+        lambda cloud, phi, codim, lowest=1: independent_equations(
+            cloud, phi, codim, 1 if lowest == 1 else 3
+        ),
+    )
+    geometric(sample("planar ellipse", 60, 0.01)[0], 3, 1)
+    assert tested == [3 + 9]

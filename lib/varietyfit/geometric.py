@@ -80,28 +80,20 @@ def anchored(cloud: Cloud, phi: Monomials, theta: Array, degrees: list[int], bes
     return Span(phi, bases)
 
 
-def widened(solution: Solution) -> Span:
-    """A solution's equations, each free to change in every way that the full degree allows."""
-    phi, theta = solution.family.phi, solution.variety.coefficients
-    changes = taubin(solution.cloud, phi, beyond(phi, theta, phi.degree))[1]
-    bases = [np.column_stack([equation, changes]) for equation in theta.T]
-    return Span(phi, bases, freedom(phi, [phi.degree] * len(bases)))
-
-
-def lacks_fit(solution: Solution, wider: Span, least: float = 0.0) -> bool:
-    """The score test: would a first step into a wider family gain more than chance allows?
-
-    A gain below the share `least` of the cost does not count, however many points attest it.
-    """
-    cloud, extra = solution.cloud, wider.freedom - solution.family.freedom
+def lacks_fit(solution: Solution) -> bool:
+    """The score test: would a first step at the full degree gain more than chance allows?"""
+    cloud, phi, theta = solution.cloud, solution.family.phi, solution.variety.coefficients
     if not len(cloud) * (1e3 * cloud.frame.roundoff) ** 2 < solution.cost < np.inf:
         return not np.isfinite(solution.cost)
+    changes = taubin(cloud, phi, beyond(phi, theta, phi.degree))[1]
+    wider = Span(phi, [np.column_stack([equation, changes]) for equation in theta.T])
+    extra = freedom(phi, [phi.degree] * wider.codim) - solution.family.freedom
     with np.errstate(all="ignore"):
-        params = wider.params_of(solution.variety.coefficients)
+        params = wider.params_of(theta)
         state = evaluate(wider, cloud, params, solution.u[None], 0.0)
         gain = float(damped_step(state, np.full(1, 1e-3))[1][0])
     spare = solution.dof - extra
-    if spare < 1 or gain < least * solution.cost:
+    if spare < 1 or gain < 0.02 * solution.cost:
         return False
     chance = float(scipy.special.fdtri(extra, spare, 0.999))  # a quantile of the F distribution
     return gain / extra > chance * (solution.cost - gain) / spare
@@ -144,7 +136,9 @@ def fit_intersection(
         starts = np.vstack([family.params_of(theta), starts])
     solution = solve(family, cloud, starts)
     for lowest in range(degrees[0] + 1, phi.degree + 1):
-        if not lacks_fit(solution, widened(solution), least=0.02):
+        if degrees[0] >= lowest:  # the last round has passed this degree already
+            continue
+        if not lacks_fit(solution):
             break
         theta, higher = independent_equations(guide, phi, codim, lowest)
         degrees = list(map(max, degrees, higher))
